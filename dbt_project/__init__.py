@@ -1,0 +1,1 @@
+"""All SQL transformation, as a dbt project."""

@@ -1,0 +1,1 @@
+"""Polars frames in; frames and models out."""

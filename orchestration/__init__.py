@@ -1,0 +1,1 @@
+"""Dagster assets, checks, jobs, the sensor and the schedule."""

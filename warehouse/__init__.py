@@ -1,0 +1,1 @@
+"""The workspace, its database, and the way tests get in and results get out."""
