@@ -1,0 +1,3 @@
+from cyclewise.app.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""The `cyclewise` command."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from cyclewise.app.options import remember_workspace, workspace_option
+from cyclewise.ml.errors import ModelError
+from cyclewise.warehouse.errors import WarehouseError
+
+# Each lives in the module of its name. The summaries are here so that --help imports none.
+COMMANDS = {
+    "run": "Load the inbox and rebuild what is stale.",
+    "status": "Show what is loaded, stale, refused and serving.",
+    "load": "Load a lab's files of tests.",
+    "tests": "Exclude or restore tests, or withdraw a load.",
+    "datasets": "List or add public data sets.",
+    "study": "List or create studies.",
+    "predict": "Predict lives, with intervals.",
+    "curve": "Give a life curve, its design curve and its constants.",
+    "plan": "Choose the next tests to run.",
+    "damage": "Sum the damage of a strain or stress history.",
+    "export": "Write OpenSees or pyLife parameters, or a result table.",
+    "report": "Write an HTML report on a material or a study.",
+    "sql": "Query the published results.",
+    "ui": "Serve the Dagster UI, the inbox sensor and the schedule.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"cyclewise.app.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (WarehouseError, ModelError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except Exception as error:
+            # DuckDB reports a full disk or a bad query with errors of its own.
+            if (duckdb := sys.modules.get("duckdb")) and isinstance(error, duckdb.Error):
+                raise click.ClickException(str(error)) from error
+            raise
+
+
+@click.group("cyclewise", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cyclewise")
+@workspace_option(callback=remember_workspace)
+def main() -> None:
+    """Fatigue life from a few tests, with intervals that hold."""

@@ -1,0 +1,20 @@
+import click
+
+from cyclewise.app.options import format_option, pass_workspace
+from cyclewise.app.output import print_rows
+from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.workspace import Workspace
+
+
+@click.command("sql")
+@click.argument("query")
+@format_option
+@pass_workspace
+def command(workspace: Workspace, query: str, output_format: str) -> None:
+    """Query the published results. `show tables` lists them; a QUERY of - is read from input."""
+    text = click.get_text_stream("stdin").read() if query == "-" else query
+    with read_published(workspace) as connection:
+        if not connection.extract_statements(text):
+            raise click.UsageError("The query is empty.")
+        result = connection.execute(text)
+        print_rows([column[0] for column in result.description], result.fetchall(), output_format)

@@ -1,0 +1,46 @@
+"""Options that every command spells the same way."""
+
+import os
+from collections.abc import Callable
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cyclewise.warehouse.workspace import Workspace
+
+workspace_option = partial(
+    click.option,
+    "-w",
+    "--workspace",
+    type=click.Path(file_okay=False, path_type=Path),
+    expose_value=False,
+    help="The workspace. [default: $CYCLEWISE_WORKSPACE, else ./cyclewise-workspace]",
+)
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+    default="table",
+    show_default=True,
+)
+
+
+def remember_workspace(context: click.Context, _: click.Parameter, root: Path | None) -> None:
+    if root:
+        context.meta["workspace"] = root
+
+
+def pass_workspace(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command its `Workspace` first, from -w before or after the command's name."""
+
+    @workspace_option(callback=remember_workspace)
+    @wraps(command)
+    def with_workspace(**arguments: Any) -> None:
+        default = os.environ.get("CYCLEWISE_WORKSPACE") or "cyclewise-workspace"
+        root = click.get_current_context().meta.get("workspace", default)
+        command(Workspace(Path(root).expanduser().resolve()), **arguments)
+
+    return with_workspace

@@ -1,0 +1,99 @@
+"""The one way into the private working database: its lock, its format and its transactions."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.workspace import Workspace
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Connection = duckdb.DuckDBPyConnection
+
+# Folder N takes a database from format N - 1 to format N. A released folder never changes.
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").iterdir())
+FORMAT_VERSION = len(MIGRATIONS)
+
+# dbt's profile repeats this: DuckDB shares a file within a process only between equal settings.
+OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+
+
+@contextmanager
+def hold(path: Path, holder: str) -> Iterator[None]:
+    """Hold a lock that the system frees if its process dies. A thread may take it again."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, is_singleton=True)
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        print(f"Waiting for {holder} to finish ...", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def connect(workspace: Workspace) -> Iterator[Connection]:
+    """Open the working database for this process alone. Never train inside this block."""
+    with (
+        hold(workspace.internal / "warehouse.lock", "another command's work on the warehouse"),
+        duckdb.connect(workspace.database, config=OFFLINE) as connection,
+    ):
+        connection.execute("set enable_progress_bar = false")
+        for version in range(check_format(connection) + 1, FORMAT_VERSION + 1):
+            with transaction(connection):
+                for script in sorted(MIGRATIONS[version - 1].glob("*.sql")):
+                    connection.execute(script.read_text(encoding="utf-8"))
+                connection.execute(f"create or replace table format as select {version} as version")
+        yield connection
+
+
+def check_format(connection: Connection) -> int:
+    """The database's format version, which is 0 when new. A later release's format is refused."""
+    try:
+        ((version,),) = connection.execute("select version from format").fetchall()
+    except duckdb.CatalogException:
+        return 0
+    if version > FORMAT_VERSION:
+        raise WarehouseError(
+            f"This workspace was written by a newer Cyclewise (format {version}; this one reads up "
+            f"to format {FORMAT_VERSION}). Upgrade Cyclewise to open it. Nothing was changed."
+        )
+    return int(version)
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        connection.rollback()
+        raise
+    connection.commit()
+
+
+def insert(connection: Connection, table: str, rows: "pl.DataFrame") -> None:
+    """Append rows by column name. A column that the table lacks is an error."""
+    if rows.height:
+        connection.register("incoming", rows.to_arrow())
+        connection.execute(f"insert into {table} by name select * from incoming")
+        connection.unregister("incoming")
+
+
+def get_state(connection: Connection, name: str) -> str | None:
+    row = connection.execute("select value from raw.state where name = ?", [name]).fetchone()
+    return row[0] if row else None
+
+
+def set_state(connection: Connection, name: str, value: str | None) -> None:
+    connection.execute("insert or replace into raw.state values (?, ?)", [name, value])

@@ -1,0 +1,88 @@
+"""Where a workspace keeps each thing. Nothing stores an absolute path, so it can be moved."""
+
+import hashlib
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """One lab's folder of tests, studies, models and results."""
+
+    root: Path
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "settings.toml"
+
+    @property
+    def studies(self) -> Path:
+        return self.root / "studies"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def models(self) -> Path:
+        return self.root / "models"
+
+    @property
+    def published(self) -> Path:
+        """The stable path that SQL clients open. Its folder is a link to the newest snapshot."""
+        return self.root / "published" / "cyclewise.duckdb"
+
+    @property
+    def internal(self) -> Path:
+        return self.root / "internal"
+
+    @property
+    def database(self) -> Path:
+        return self.internal / "warehouse.duckdb"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.internal / "snapshots"
+
+    @property
+    def cache(self) -> Path:
+        """Holds only what can be made again."""
+        return self.internal / "cache"
+
+    @property
+    def dagster_home(self) -> Path:
+        return self.internal / "dagster"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file so that a reader, or a crash, sees all of the old one or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(*parts: str | bytes) -> str:
+    """A short key for the data, settings or code that made something."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    return hashed.hexdigest()[:16]
+
+
+def code_digest(folder: Path) -> str:
+    """A key that changes whenever the code in a folder does."""
+    files = sorted(f for f in folder.rglob("*") if f.suffix in {".py", ".sql", ".yml"})
+    return digest(*(file.read_bytes() for file in files))
