@@ -1,0 +1,116 @@
+"""What each test says about its curve: run-outs as lower bounds, wild tests with bounded pull.
+
+Each test is replaced by a Gaussian pseudo-observation, refined in turn with the curves by
+expectation propagation (Rasmussen and Williams 2006, section 3.6).
+"""
+
+import numpy as np
+import polars as pl
+from scipy.special import log_ndtr
+
+from cyclewise.ml.life import priors
+
+# Loads that round to the same step of log load (about 1%) are replicates.
+REPLICATE_STEP = 0.005
+# A wild test widens the reported scatter as if it lay at most this many deviations away.
+EARLY_LIMIT, LATE_LIMIT = 5.0, 3.0
+RUNOUT_DAMPING = 0.7
+
+
+class Specimens:
+    """The tests of some series, and the current pseudo-observation of each."""
+
+    def __init__(self, series: pl.DataFrame, material: np.ndarray, pivot: np.ndarray) -> None:
+        self.series = np.repeat(np.arange(len(series)), series["log_load"].list.len().to_numpy())
+        self.material = material[self.series]
+        log_load, self.log_life, self.runout = (
+            series[name].explode().to_numpy() for name in ("log_load", "log_life", "runout")
+        )
+        self.powers = np.vander(log_load - pivot[self.series], priors.TERMS, increasing=True)
+        # A life counted in whole cycles is rounded, which matters when there are only a few.
+        self.rounding = (np.log10(np.e) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
+        self._group_replicates(log_load)
+        self.weight = np.ones(len(log_load))
+        self.precision = np.zeros(len(log_load))
+        self.shift = np.zeros(len(log_load))
+
+    def _group_replicates(self, log_load: np.ndarray) -> None:
+        step = np.round((log_load - log_load.min()) / REPLICATE_STEP).astype(np.int64)
+        group = np.unique(self.series * (step.max() + 1) + step, return_inverse=True)[1]
+        broke = ~self.runout
+        count = np.maximum(np.bincount(group, broke), 1)[group]
+        mean = np.bincount(group, self.log_life * broke)[group] / count
+        self.replicates = np.bincount(group)[group]
+        self.pure_squares = self._per_material(broke * (self.log_life - mean) ** 2)
+        self.pure_count = self._per_material(broke * (1 - 1 / count))
+
+    def _per_material(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.material, values)
+
+    def _noise(self, scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each test's variance, and the factor by which its replicates repeat it.
+
+        Replicates that agree better than the curve fits share an error, and so count for less.
+        """
+        pure = (self.pure_squares + 0.8 * scatter**2) / (self.pure_count + 1)
+        shared = np.clip(1 - pure / scatter**2, 0, 0.9)[self.material]
+        return scatter[self.material] ** 2 + self.rounding, 1 + (self.replicates - 1) * shared
+
+    def start(self, scatter: np.ndarray) -> None:
+        """Take fractures at face value, and run-outs as weak ones."""
+        variance, repeats = self._noise(scatter)
+        self.precision = np.where(self.runout, 0.1, 1) / (variance * repeats)
+        self.shift = self.precision * self.log_life
+
+    def evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each series' precision (series, terms, terms) and shift (series, terms)."""
+        starts = np.flatnonzero(np.diff(self.series, prepend=-1))
+        outer = self.powers[:, :, None] * self.powers[:, None, :]
+        return (
+            np.add.reduceat(outer * self.precision[:, None, None], starts),
+            np.add.reduceat(self.powers * self.shift[:, None], starts),
+        )
+
+    def refine(
+        self, terms: np.ndarray, covariance: np.ndarray, scatter: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Renew the pseudo-observations, given the curves.
+
+        Returns, per material, the squared residuals with wild tests weighted down, the same with
+        wild tests only capped, and the degrees of freedom behind both.
+        """
+        fitted = np.einsum("nt,nt->n", self.powers, terms[self.series])
+        doubt = np.einsum("nt,ntu,nu->n", self.powers, covariance[self.series], self.powers)
+        # The curve at each test, as the other tests alone would have it.
+        freedom = np.maximum(1 - doubt * self.precision, 1e-6)
+        others_mean, others_doubt = (fitted - doubt * self.shift) / freedom, doubt / freedom
+
+        variance, repeats = self._noise(scatter)
+        residual = self.log_life - fitted
+        surprise = np.where(self.runout, np.maximum(residual, 0), residual) ** 2 / variance
+        self.weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + surprise), 1)
+        noise = variance * repeats / self.weight
+
+        total = others_doubt + noise
+        gap = (self.log_life - others_mean) / np.sqrt(total)
+        # The first two derivatives of the log likelihood, in units of the total deviation.
+        pull, firmness = gap.copy(), np.ones(len(gap))
+        beyond = gap[self.runout]
+        hazard = np.exp(-(beyond**2) / 2 - log_ndtr(-beyond)) / np.sqrt(2 * np.pi)
+        pull[self.runout], firmness[self.runout] = hazard, np.clip(hazard * (hazard - beyond), 0, 1)
+
+        remainder = total - others_doubt * firmness
+        precision = firmness / remainder
+        shift = precision * others_mean + pull * np.sqrt(total) / remainder
+        step = np.where(self.runout, RUNOUT_DAMPING, 1)
+        self.precision += step * (precision - self.precision)
+        self.shift += step * (shift - self.shift)
+
+        residual = pull * noise / np.sqrt(total)
+        capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
+        share = scatter[self.material] ** 2 / variance / repeats
+        return (
+            self._per_material(share * self.weight * residual**2),
+            self._per_material(share * capped**2),
+            self._per_material(firmness * noise / total / repeats),
+        )
