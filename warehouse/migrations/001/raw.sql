@@ -15,7 +15,8 @@ create table raw.loads (
     load_id integer not null,
     file_name varchar not null,
     sha256 varchar not null,
-    options varchar not null,
+    campaigns varchar[] not null,
+    understood_as varchar not null,
     dataset varchar,
     credit varchar,
     licence varchar,
@@ -34,7 +35,7 @@ create table raw.records (
     control varchar not null,
     strain_amplitude double,
     stress_amplitude_mpa double,
-    cycles double,
+    cycles double not null,
     runout boolean not null,
     temperature_c double,
     load_ratio double,
@@ -49,13 +50,15 @@ create table raw.records (
     hold_time_s double,
     environment varchar,
     descriptors varchar,
+    notes varchar,
     simulated boolean not null
 );
 
+-- A test's state is that of its latest correction: current, excluded, withdrawn or replaced.
 create table raw.corrections (
     correction_id bigint not null,
     test_id bigint not null,
-    action varchar not null,
+    new_state varchar not null,
     reason varchar not null,
     corrected_at timestamp not null
 );

@@ -1,0 +1,36 @@
+select
+    records.test_id,
+    records.load_id,
+    replicates.condition_id,
+    replicates.curve_id,
+    loads.dataset,
+    records.specimen,
+    records.material,
+    records.campaign,
+    records.control,
+    records.strain_amplitude,
+    records.stress_amplitude_mpa,
+    records.cycles,
+    records.runout,
+    records.temperature_c,
+    records.load_ratio,
+    records.frequency_hz,
+    records.slenderness,
+    records.diameter_mm,
+    records.yield_strength_mpa,
+    records.tensile_strength_mpa,
+    records.elongation_pct,
+    records.loading,
+    records.strain_ratio,
+    records.hold_time_s,
+    records.environment,
+    records.yield_strength_mpa / records.tensile_strength_mpa as yield_ratio,
+    log10(records.cycles) as log_life,
+    records.descriptors,
+    records.notes,
+    records.simulated,
+    records.absurdity is null as trainable
+from {{ ref('int_records') }} as records
+inner join {{ ref('int_replicates') }} as replicates on records.test_id = replicates.test_id
+inner join {{ ref('stg_loads') }} as loads on records.load_id = loads.load_id
+order by records.test_id

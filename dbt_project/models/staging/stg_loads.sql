@@ -1,0 +1,11 @@
+select
+    load_id,
+    file_name,
+    sha256,
+    campaigns,
+    understood_as,
+    dataset,
+    credit,
+    licence,
+    loaded_at
+from {{ source('raw', 'loads') }}
