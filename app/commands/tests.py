@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from cyclewise.app.commands.load import counted
+from cyclewise.app.options import pass_workspace
+from cyclewise.app.output import print_frame, say
+from cyclewise.orchestration.cleaning import clean_and_publish
+from cyclewise.orchestration.startup import start
+from cyclewise.warehouse import corrections
+from cyclewise.warehouse.database import Connection, connect
+from cyclewise.warehouse.workspace import Workspace
+
+_ID = click.IntRange(1, 2**62)
+test_ids_argument = click.argument(
+    "test_ids", metavar="TEST_ID...", nargs=-1, required=True, type=_ID
+)
+
+
+@click.group("tests")
+def command() -> None:
+    """Exclude or restore tests, or withdraw a load. The table test_history keeps each change."""
+
+
+@contextmanager
+def _correcting(workspace: Workspace) -> Iterator[Connection]:
+    start(workspace)
+    with connect(workspace) as connection:
+        yield connection
+    clean_and_publish(workspace)
+
+
+@command.command()
+@test_ids_argument
+@click.option("--reason", required=True, help="Why, such as 'broke in the grip'.")
+@pass_workspace
+def exclude(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> None:
+    """Keep tests out of the tables and models. A TEST_ID is the test_id of the table `tests`."""
+    with _correcting(workspace) as connection:
+        tests = corrections.exclude(connection, test_ids, reason)
+        say(f"Excluded {counted(tests.height, 'test')}.")
+        if tests.height:
+            print_frame(tests)
+
+
+@command.command()
+@test_ids_argument
+@click.option("--reason", default="Restored", show_default=True)
+@pass_workspace
+def restore(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> None:
+    """Bring back excluded tests. The table test_history lists them."""
+    with _correcting(workspace) as connection:
+        tests = corrections.restore(connection, test_ids, reason)
+        say(f"Restored {counted(tests.height, 'test')}.")
+        if tests.height:
+            print_frame(tests)
+
+
+@command.command()
+@click.argument("load_id", type=_ID)
+@click.option("--reason", required=True, help="Why, such as 'wrong units'.")
+@pass_workspace
+def withdraw(workspace: Workspace, load_id: int, reason: str) -> None:
+    """Take back every test that a load added. LOAD_ID is the load_id of the table `loads`.
+
+    Loading the file again brings them back. Tests that this load replaced stay replaced until
+    their own file is loaded again.
+    """
+    with _correcting(workspace) as connection:
+        tests = corrections.withdraw(connection, load_id, reason)
+        say(f"Withdrew {counted(tests.height, 'test')} of load {load_id}.")

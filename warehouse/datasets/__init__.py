@@ -1,0 +1,148 @@
+"""Public data sets, each with its credit, its licence and its study."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cyclewise.warehouse.database import Connection
+from cyclewise.warehouse.datasets import hot_steel, superalloys, welds
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.loads import Load, Provenance, load_files
+from cyclewise.warehouse.reading import LabFile, Options
+from cyclewise.warehouse.reading.files import tests_in
+from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids
+from cyclewise.warehouse.workspace import Workspace, write_whole
+
+DATA = Path(__file__).parent.parent / "data"
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`arrange` turns the published file into tables that the reader of labs' files takes."""
+
+    name: str
+    summary: str
+    credit: str
+    licence: str
+    study: str
+    file_name: str
+    home: Download | Callable[[], bytes]
+    arrange: Callable[[str, bytes], list[Grid]] = read_grids
+
+
+DATASETS = {
+    dataset.name: dataset
+    for dataset in (
+        Dataset(
+            name="rebar",
+            summary="318 strain-controlled tests on reinforcing bars",
+            credit="Xue, Wang, Wang, Hua and Deng, Buildings 14(8) 2275, 2024, Table A1, "
+            "doi:10.3390/buildings14082275",
+            licence="CC BY 4.0",
+            study="bimetallic-bars",
+            file_name="rebar.csv",
+            home=(DATA / "rebar.csv").read_bytes,
+        ),
+        Dataset(
+            name="superalloy-lcf",
+            summary="161 low-cycle tests on six nickel alloys, 20 to 650 °C",
+            credit=f"Kayce Ye and co-authors, github.com/{superalloys.REPOSITORY}",
+            licence="Apache-2.0",
+            study="superalloy-temperature",
+            file_name="EnlargedDataset_Raw.txt",
+            home=Download(
+                f"https://raw.githubusercontent.com/{superalloys.REPOSITORY}/"
+                "b611a4598253457b88483885d41d3cb7eda36bb4/"
+                "ANN_algorithms_based_enlarged_dataset/EnlargedDataset_Raw.txt",
+                "5bc7a65b3d81c3c43170e17c3e5d7351072e39041633b68a6d0880becab8f8a8",
+            ),
+            arrange=superalloys.arrange,
+        ),
+        Dataset(
+            name="welded-joints",
+            summary="47,495 stress-life and strain-life points on welds, digitised from papers",
+            credit="Deng, Luo, Gong, Liu, Zhang and Wang, 2025, "
+            "doi:10.6084/m9.figshare.29254265.v2",
+            licence="CC BY 4.0",
+            study="steel-weld-temperature",
+            file_name="Weld-Fatigue-Database.xlsx",
+            home=Download(
+                "https://ndownloader.figshare.com/files/55248743",
+                "fa62bcfe9fac4e6a57306f5943e8075becc32a776bad685e397a21de45d0f28e",
+            ),
+            arrange=welds.arrange,
+        ),
+        Dataset(
+            name="simulated-hot-steel",
+            summary="214 SIMULATED tests on steels at 20, 400, 500 and 600 °C",
+            credit="Simulated by Cyclewise, in the shape of the data of Wang et al., 2026, "
+            "doi:10.20517/jmi.2026.06. Nothing in it was measured.",
+            licence="MIT",
+            study="simulated-hot-steel",
+            file_name="simulated-hot-steel.csv",
+            home=hot_steel.as_csv,
+        ),
+    )
+}
+
+
+def read_dataset(dataset: Dataset, file: Path | None = None) -> LabFile:
+    """A data set's tests, from its home or from a copy of the published file."""
+    if isinstance(dataset.home, Download):
+        content = read_bytes(file) if file else _download(dataset.home)
+        if hashlib.sha256(content).hexdigest() != dataset.home.sha256:
+            raise WarehouseError(
+                f"{file} is not {dataset.file_name} as published: its SHA-256 checksum differs. "
+                f"Download it again from {dataset.home.url}, or use `cyclewise load` for a file "
+                "of your own."
+            )
+    elif file:
+        raise WarehouseError(f"{dataset.name} comes with Cyclewise, and takes no --file.")
+    else:
+        content = dataset.home()
+    grids = dataset.arrange(dataset.file_name, content)
+    return replace(tests_in(dataset.file_name, content, grids, Options()), remarks=[])
+
+
+def add_dataset(
+    workspace: Workspace,
+    connection: Connection,
+    dataset: Dataset,
+    file: LabFile,
+    *,
+    replace: bool = False,
+) -> Load:
+    """Load the tests, then install the study unless the workspace has a file of its name."""
+    provenance = Provenance(dataset.name, dataset.credit, dataset.licence)
+    (load,) = load_files(connection, [file], replace=replace, provenance=provenance)
+    study = workspace.studies / f"{dataset.study}.toml"
+    if not study.exists():
+        write_whole(study, (DATA / "studies" / study.name).read_bytes())
+    return load
+
+
+def _download(home: Download) -> bytes:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return Path(pooch.retrieve(home.url, f"sha256:{home.sha256}", path=folder)).read_bytes()
+        except ValueError as error:
+            raise WarehouseError(
+                f"What {home.url} sent is not the published file: its checksum differs. "
+                "Nothing was loaded."
+            ) from error
+        except OSError as error:
+            raise WarehouseError(
+                f"{home.url} could not be downloaded ({type(error).__name__}). "
+                "Fetch it another way, and give it with --file."
+            ) from error

@@ -1,0 +1,35 @@
+"""Ye's low-cycle tests on six nickel alloys, as their repository publishes them."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from cyclewise.warehouse.reading.grids import Grid, grid_of, read_grids
+from cyclewise.warehouse.reading.tables import find_table
+
+REPOSITORY = (
+    "KayceYe/method-for-predicting-low-cycle-fatigue-life-at-various-temperatures-"
+    "for-nickel-based-superalloys"
+)
+# The source does not name its own alloy.
+ALLOY_A = "nickel superalloy A"
+
+
+def arrange(file_name: str, content: bytes) -> list[Grid]:
+    """The strain has no stated unit; its values fit an amplitude in percent."""
+    (grid,) = read_grids(file_name, content)
+    table = find_table(grid)
+    assert table
+    key = re.findall(r"(?m)^([A-Z]): (.+?)\(\d+\)", content.decode())
+    letter = pl.col("Material")
+    tests = table.cells.select(
+        pl.col("Total Strain").alias("strain_amplitude (%)"),
+        pl.col("Experimental Tempreature").alias("temperature (K)"),
+        specimen=letter + "-" + pl.col("Number"),
+        material=letter.replace_strict(dict(key) | {"A": ALLOY_A}),
+        # Four alloys have only even lives, which may be reversals, so no two share a campaign.
+        campaign="ye-superalloy-" + letter,
+        cycles="LCF life",
+    )
+    return [replace(grid_of(file_name, tests), first_row=table.rows[0] - 1)]

@@ -1,0 +1,135 @@
+"""The folder into which a lab drops its files. Listing it imports neither Polars nor DuckDB."""
+
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.workspace import Workspace, write_whole
+
+# A file counts as fully written once nothing has changed it for this long.
+QUIET_SECONDS = 3.0
+# A browser reserves a download's name with an empty file.
+EMPTY_SECONDS = 60.0
+REASON = ".reason.txt"
+
+_TEMPORARY = re.compile(
+    r"[.~#].*|.*[~#]|.*\.(?:tmp|temp|swp|swx|bak|lock|lck|part|partial|filepart|crdownload|download)"
+    r"|thumbs\.db|desktop\.ini|(?-i:[0-9A-F]{8})",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file_name: str
+    tests_added: int
+    refusal: str | None = None
+    remarks: tuple[str, ...] = ()
+
+
+def ready_files(workspace: Workspace) -> list[Path]:
+    """The files that are fully written, oldest first."""
+    quiet = [path for path, delay in _arrivals(workspace).items() if delay <= 0]
+    writing = _open_for_writing() if quiet else set()
+    return [path for path in quiet if path.resolve() not in writing]
+
+
+def refused_files(workspace: Workspace) -> list[tuple[str, str]]:
+    """The name of each file in inbox/refused, and why it is there."""
+    refused = []
+    for reason in sorted((workspace.inbox / "refused").glob(f"*{REASON}")):
+        name = reason.name.removesuffix(REASON)
+        if reason.with_name(name).exists():
+            refused.append((name, reason.read_text(encoding="utf-8", errors="replace").strip()))
+    return refused
+
+
+def take_in(workspace: Workspace, wait: bool = False) -> list[Outcome]:
+    """Load each ready file and move it to loaded/, or to refused/ with the reason beside it.
+
+    A file moves only after its load is committed, and loading it again adds nothing, so a crash
+    at any point loses nothing. An error of the machine, such as a full disk, leaves it in place.
+    """
+    from cyclewise.warehouse.database import hold
+
+    if wait:
+        delays = [delay for delay in _arrivals(workspace).values() if 0 < delay <= QUIET_SECONDS]
+        time.sleep(max(delays, default=0))
+    if not ready_files(workspace):
+        return []
+    with hold(workspace.internal / "inbox.lock", "another command's work on the inbox"):
+        return [outcome for path in ready_files(workspace) if (outcome := _take(workspace, path))]
+
+
+def _take(workspace: Workspace, path: Path) -> Outcome | None:
+    from cyclewise.warehouse.database import connect
+    from cyclewise.warehouse.loads import load_files
+    from cyclewise.warehouse.mappings import kept_layouts
+    from cyclewise.warehouse.reading import Options, read_tests
+
+    options = Options(kept=kept_layouts(workspace))
+    version = _version(path)
+    with connect(workspace) as connection:
+        try:
+            file = read_tests(path, options)
+            if _version(path) != version:
+                return None
+            (load,) = load_files(connection, [file])
+            outcome = Outcome(path.name, load.tests_added, remarks=tuple(file.remarks))
+        except WarehouseError as refusal:
+            outcome = Outcome(path.name, 0, str(refusal))
+    if version is None or _version(path) != version:
+        # It was saved again or taken away meanwhile. A new version waits its turn.
+        return None if outcome.refusal else outcome
+    destination = _free_name(workspace.inbox / ("refused" if outcome.refusal else "loaded"), path)
+    if outcome.refusal:
+        reason = f"{outcome.refusal}\n".encode(errors="replace")
+        write_whole(destination.with_name(destination.name + REASON), reason)
+    path.rename(destination)
+    return outcome
+
+
+def _arrivals(workspace: Workspace) -> dict[Path, float]:
+    """Each file of the inbox, and the seconds until it has been quiet for long enough."""
+    arrivals = []
+    for path in workspace.inbox.glob("*"):
+        if path.is_file() and not _TEMPORARY.fullmatch(path.name):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                # Another computer's clock may have dated the file in the future.
+                changed = min(status.st_mtime, status.st_ctime)
+                quiet = QUIET_SECONDS if status.st_size else EMPTY_SECONDS
+                arrivals.append((changed, path, changed + quiet - time.time()))
+    return {path: delay for _, path, delay in sorted(arrivals)}
+
+
+def _open_for_writing() -> set[Path]:
+    """A slow copy or a rig may pause for longer than QUIET_SECONDS in the middle of a row."""
+    import psutil
+
+    return {
+        Path(file.path)
+        for process in psutil.process_iter(["open_files"])
+        for file in process.info["open_files"] or ()
+        if getattr(file, "mode", "r") != "r"
+    }
+
+
+def _version(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _free_name(folder: Path, path: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    # File systems allow 255 bytes, and the reason's name must fit too.
+    stem = path.stem if len(bytes(Path(path.name))) < 230 else path.stem[:50]
+    names = (f"{stem}{f' ({n})' if n > 1 else ''}{path.suffix[:20]}" for n in count(1))
+    return next(folder / name for name in names if not (folder / name).exists())

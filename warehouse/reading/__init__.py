@@ -1,0 +1,17 @@
+"""Files as labs keep them, read into the vocabulary: tests, conditions and histories."""
+
+from cyclewise.warehouse.reading.files import LabFile, read_condition, read_conditions, read_tests
+from cyclewise.warehouse.reading.history import HISTORY_UNITS, History, read_history
+from cyclewise.warehouse.reading.options import Layout, Options
+
+__all__ = [
+    "HISTORY_UNITS",
+    "History",
+    "LabFile",
+    "Layout",
+    "Options",
+    "read_condition",
+    "read_conditions",
+    "read_history",
+    "read_tests",
+]

@@ -1,0 +1,47 @@
+"""Tables that write a material once, for the block of rows below it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from cyclewise.warehouse.reading.columns import DESCRIPTOR, Column
+from cyclewise.warehouse.reading.tables import Table
+from cyclewise.warehouse.vocabulary import AMPLITUDES
+
+
+def fill_blocks(table: Table, columns: Sequence[Column]) -> Table:
+    """Carry a block's material and campaign down, and whatever else only its first row has.
+
+    A blank under a name that was written on row after row is an omission, and stays blank.
+    """
+    cells = table.cells
+    in_file = [column for column in columns if column.name in cells.columns]
+    names = [c.name for c in in_file if c.field in {"material", "campaign"}]
+    names = [name for name in names if 0 < cells[name].null_count() < cells.height]
+    if not names:
+        return table
+    starts = cells.select(pl.any_horizontal(pl.col(names).is_not_null())).to_series()
+    per_test = {"cycles", *AMPLITUDES.values()}
+    shared = [
+        c.name
+        for c in in_file
+        if c.field not in per_test
+        and (
+            c.dimension or c.field in {DESCRIPTOR, "control", "loading", "environment", "simulated"}
+        )
+        and cells[c.name].filter(~starts).null_count() == (~starts).sum()
+    ]
+    has_more = cells.select(pl.any_horizontal(False, pl.exclude(*names, *shared).is_not_null()))
+    filled = cells.with_columns(
+        *(_carried(pl.col(name)) for name in names),
+        *(pl.col(name).forward_fill().over(pl.lit(starts).cum_sum()) for name in shared),
+    )
+    # A row that only heads a block, with the tests below it, is no test itself.
+    is_heading = starts & ~has_more.to_series() & ~starts.shift(-1, fill_value=True)
+    return replace(table, cells=filled).filter(~is_heading)
+
+
+def _carried(name: pl.Expr) -> pl.Expr:
+    repeated = pl.when(name.is_not_null()).then(name.eq_missing(name.shift())).forward_fill()
+    return pl.when(repeated).then(name).otherwise(name.forward_fill())
