@@ -5,7 +5,7 @@ config-version: 2
 flags:
   send_anonymous_usage_stats: false
 
-# The tags are the three points of the pipeline at which dbt runs.
+# The tags are the four points of the pipeline at which dbt runs.
 models:
   cyclewise:
     +materialized: view
@@ -16,15 +16,22 @@ models:
       +schema: intermediate
       tests:
         +tags: clean
+      serving:
+        +tags: clean
+      features:
+        +tags: normalise
       results:
         +tags: report
     marts:
+      +persist_docs:
+        relation: true
+        columns: true
       +contract:
         enforced: true
       tests:
         +materialized: table
         +tags: clean
-      features:
-        +tags: normalise
+      serving:
+        +tags: serve
       results:
         +tags: report

@@ -51,10 +51,18 @@ def invoke(workspace: Workspace, *arguments: str) -> list[Any]:
 
 def build(workspace: Workspace, stage: str) -> list[Any]:
     """Build one stage's models and run their data tests."""
-    return invoke(
-        workspace,
-        *("build", "--select", f"tag:{stage}", "--exclude-resource-type", "unit_test"),
-        *("--indirect-selection", "buildable"),
+    return invoke(workspace, "build", *_selecting(stage))
+
+
+def test(workspace: Workspace, stage: str) -> list[Any]:
+    """Run the data tests of a stage that is already built, as a stage of views always is."""
+    return invoke(workspace, "test", *_selecting(stage))
+
+
+def _selecting(stage: str) -> tuple[str, ...]:
+    return (
+        *("--select", f"tag:{stage}", "--indirect-selection", "buildable"),
+        *("--exclude-resource-type", "unit_test"),
     )
 
 

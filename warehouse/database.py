@@ -82,6 +82,12 @@ def transaction(connection: Connection) -> Iterator[None]:
     connection.commit()
 
 
+def select(connection: Connection, query: str, parameters: object = None) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(connection.sql(query, params=parameters))
+
+
 def insert(connection: Connection, table: str, rows: "pl.DataFrame") -> None:
     """Append rows by column name. A column that the table lacks is an error."""
     if rows.height:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,10 +25,6 @@ class Workspace:
     @property
     def inbox(self) -> Path:
         return self.root / "inbox"
-
-    @property
-    def reports(self) -> Path:
-        return self.root / "reports"
 
     @property
     def models(self) -> Path:
@@ -59,6 +56,12 @@ class Workspace:
     def dagster_home(self) -> Path:
         return self.internal / "dagster"
 
+    def report(self, study: str) -> Path:
+        return self.root / "reports" / f"{file_stem(study)}.html"
+
+    def study_files(self) -> list[Path]:
+        return sorted(f for f in self.studies.glob("*.toml") if not f.name.startswith("."))
+
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file so that a reader, or a crash, sees all of the old one or all of the new."""
@@ -86,3 +89,9 @@ def code_digest(folder: Path) -> str:
     """A key that changes whenever the code in a folder does."""
     files = sorted(f for f in folder.rglob("*") if f.suffix in {".py", ".sql", ".yml"})
     return digest(*(file.read_bytes() for file in files))
+
+
+def file_stem(name: str) -> str:
+    """A safe file name for a user's text. Different texts get different names."""
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
+    return name if plain == name else f"{plain or 'named'}-{digest(name)[:6]}"

@@ -1,0 +1,21 @@
+import click
+
+from cyclewise.app.options import pass_workspace
+from cyclewise.app.output import remark
+from cyclewise.orchestration.automation import nightly_schedules
+from cyclewise.orchestration.cleaning import clean_and_publish
+from cyclewise.orchestration.server import HOST, serve
+from cyclewise.orchestration.startup import start
+from cyclewise.warehouse.workspace import Workspace
+
+
+@click.command("ui")
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@pass_workspace
+def command(workspace: Workspace, port: int) -> None:
+    """Serve the Dagster UI on loopback, with the inbox sensor and the nightly schedule on."""
+    start(workspace)
+    nightly_schedules(workspace)  # a wrong schedule is named here, not deep inside the UI
+    clean_and_publish(workspace)
+    remark(f"Starting http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it.")
+    serve(workspace, "cyclewise.app.pipeline", port)

@@ -1,0 +1,59 @@
+"""The Dagster definitions with the report added, for the UI to serve and `run` to execute."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+
+from cyclewise.orchestration.assets.studies import STUDIES
+from cyclewise.orchestration.definitions import definitions
+from cyclewise.orchestration.instance import open_instance
+from cyclewise.orchestration.runtime import Runtime
+from cyclewise.warehouse.workspace import Workspace, write_whole
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@dg.asset(
+    deps=["leaderboard", "transfer_verdicts", "paper_comparison", "feature_importance"],
+    partitions_def=STUDIES,
+    group_name="results",
+    kinds={"html"},
+)
+def report(
+    context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
+) -> dg.MaterializeResult:
+    """The study as one self-contained HTML file, in the workspace's `reports` folder."""
+    from cyclewise.app.lab import Lab
+    from cyclewise.app.report import study_report
+
+    runtime.progress("report", 0, 1)
+    path = runtime.workspace.report(context.partition_key)
+    write_whole(path, study_report(Lab(runtime.workspace.root), context.partition_key).encode())
+    runtime.progress("report", 1, 1)
+    return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(path)})
+
+
+@dg.definitions
+def served() -> dg.Definitions:
+    """What `cyclewise ui` loads. Its servers are told the workspace through the environment."""
+    return definitions(Runtime(Workspace(Path(os.environ["CYCLEWISE_WORKSPACE"]))), [report])
+
+
+def execute(runtime: Runtime, study: str | None = None, full: bool = False) -> str | None:
+    """Run a study's job, or with no study the serving job. Return the cause if it fails."""
+    config = {"ops": {"study_splits": {"config": {"full": full}}}} if study else {}
+    job = definitions(runtime, [report]).resolve_job_def(
+        "run_study" if study else "serve_new_tests"
+    )
+    with open_instance(runtime.workspace) as instance:
+        result = job.execute_in_process(
+            _QUIET | config, instance, partition_key=study, raise_on_error=False
+        )
+    if result.success:
+        return None
+    for event in result.get_step_failure_events():
+        if error := event.step_failure_data.error:
+            kind, _, message = (error.cause or error).message.strip().partition(": ")
+            return message if kind.startswith("cyclewise.") else f"{kind}: {message}"
+    return "It was interrupted."

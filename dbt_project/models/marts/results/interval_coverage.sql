@@ -1,0 +1,16 @@
+-- A run-out is known to miss the interval only when it has already outlasted it.
+select
+    {{ labels() }},
+    target,
+    role,
+    target_fraction,
+    count(*) as specimens,
+    avg((cycles < cycles_lower and not runout)::integer) as share_below,
+    avg((cycles > cycles_upper)::integer) as share_above,
+    1 - share_below - share_above as coverage
+from {{ ref('predictions') }}
+where
+    cycles_lower is not null and protocol = 'by_condition' and subset = 'test'
+    and target is not null
+group by {{ labels() }}, target, role, target_fraction
+order by study, target, role, target_fraction

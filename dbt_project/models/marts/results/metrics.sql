@@ -1,0 +1,21 @@
+select
+    {{ labels() }},
+    result_key,
+    target,
+    method,
+    feature_set,
+    protocol,
+    role,
+    target_fraction,
+    seed,
+    source_split,
+    subset,
+    scale,
+    r2,
+    rmse,
+    mae,
+    pcc,
+    points,
+    runouts_left_out,
+    non_positive
+from {{ of_current_runs(source('results', 'metrics')) }}

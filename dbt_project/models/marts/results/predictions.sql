@@ -1,0 +1,20 @@
+select
+    {{ labels() }},
+    target,
+    method,
+    feature_set,
+    protocol,
+    role,
+    target_fraction,
+    seed,
+    source_split,
+    subset,
+    test_id,
+    condition_id,
+    cycles,
+    runout,
+    averaged,
+    cycles_predicted,
+    cycles_lower,
+    cycles_upper
+from {{ of_current_runs(source('results', 'predictions')) }}

@@ -1,0 +1,5 @@
+select distinct
+    {{ labels() }},
+    stage,
+    message
+from {{ of_current_runs(source('results', 'notes')) }}

@@ -1,0 +1,205 @@
+version: 2
+
+# A column is described where it first appears, and named by its anchor afterwards.
+models:
+  - name: model_versions
+    description: One row per fit of the life model that serves predictions.
+    data_tests:
+      - one_row_per:
+          name: model_versions_keep_their_grain
+          arguments:
+            grain: model_version
+    columns:
+      - &model_version
+        name: model_version
+        data_type: integer
+        description: The version of the serving model, from 1.
+      - name: model_state
+        data_type: varchar
+        description: >-
+          `serving`, `retired`, `blocked` by a check, or a `candidate` about to serve.
+      - name: tests
+        data_type: integer
+        description: The number of tests.
+      - name: runouts
+        data_type: integer
+        description: How many of the tests are run-outs.
+      - name: materials
+        data_type: integer
+        description: The number of materials.
+      - name: not_finite
+        data_type: varchar[]
+        description: Materials with a life that is not a finite, positive number.
+      - name: not_monotone
+        data_type: varchar[]
+        description: Materials whose life rises with load.
+      - name: fitted_at
+        data_type: timestamp
+        description: When it was fitted, in UTC.
+      - name: inputs_key
+        data_type: varchar
+        description: A hash of the tests and code that made it.
+      - name: code_key
+        data_type: varchar
+        description: A hash of the code alone.
+      - name: file
+        data_type: varchar
+        description: The file in the workspace's `models` folder, if the model is kept.
+      - name: simulated_file
+        data_type: varchar
+        description: >-
+          The file that answers for simulated materials, which never inform measured ones.
+
+  - name: materials
+    description: >-
+      One row per material: its tests, and how many of them the serving model lacks.
+    data_tests:
+      - one_row_per:
+          name: materials_keep_their_grain
+          arguments:
+            grain: material
+    columns:
+      - &material
+        name: material
+        data_type: varchar
+        description: What was tested.
+      - name: tests
+        data_type: bigint
+        description: The number of tests.
+      - name: runouts
+        data_type: bigint
+        description: How many of the tests are run-outs.
+      - name: tests_not_learned
+        data_type: bigint
+        description: Current tests that the serving model lacks.
+      - name: tests_removed
+        data_type: bigint
+        description: Tests that it learned from and that have since been removed.
+      - &simulated
+        name: simulated
+        data_type: boolean
+        description: True when the tests are simulated. Such rows back no claim of accuracy.
+
+  - name: life_curves
+    description: One row per tested curve and load, from the serving model.
+    data_tests:
+      - one_row_per:
+          name: life_curves_keep_their_grain
+          arguments:
+            grain: curve_id, strain_amplitude, stress_amplitude_mpa
+      - every_row:
+          name: bands_hold_the_median
+          arguments:
+            satisfies: cycles_lower <= cycles_median and cycles_median <= cycles_upper
+    columns:
+      - *model_version
+      - name: curve_id
+        data_type: bigint
+        description: Shared by tests that agree in every condition but the load.
+      - *material
+      - &campaign
+        name: campaign
+        data_type: varchar
+        description: The test programme.
+      - name: control
+        data_type: varchar
+        description: The amplitude that the rig held, strain or stress. The other is an outcome.
+      - name: temperature_c
+        data_type: double
+        description: Test temperature, in °C.
+      - name: load_ratio
+        data_type: double
+        description: Minimum over maximum stress, R.
+      - name: frequency_hz
+        data_type: double
+        description: Cycles per second.
+      - name: slenderness
+        data_type: double
+        description: Unsupported length over diameter.
+      - name: diameter_mm
+        data_type: double
+        description: Diameter, in mm.
+      - name: yield_strength_mpa
+        data_type: double
+        description: Yield or 0.2% proof strength fy, in MPa.
+      - name: tensile_strength_mpa
+        data_type: double
+        description: Tensile strength fu, in MPa.
+      - name: elongation_pct
+        data_type: double
+        description: Elongation in the tensile test, in percent.
+      - name: loading
+        data_type: varchar
+        description: Axial, bending, rotating bending or torsion.
+      - name: strain_ratio
+        data_type: double
+        description: Minimum over maximum strain.
+      - name: hold_time_s
+        data_type: double
+        description: Dwell in each cycle, in seconds.
+      - name: environment
+        data_type: varchar
+        description: The medium around the specimen.
+      - name: strain_amplitude
+        data_type: double
+        description: Half the strain range, as a fraction.
+      - name: stress_amplitude_mpa
+        data_type: double
+        description: Half the stress range, in MPa.
+      - &cycles_median
+        name: cycles_median
+        data_type: double
+        description: The median life.
+      - &cycles_lower
+        name: cycles_lower
+        data_type: double
+        description: The lower end of the 90% interval for a specimen's life.
+      - &cycles_upper
+        name: cycles_upper
+        data_type: double
+        description: The upper end of that interval.
+      - name: cycles_design
+        data_type: double
+        description: The life that 95% of specimens outlast, with 90% confidence.
+      - &extrapolated
+        name: extrapolated
+        data_type: boolean
+        description: True outside what the material's tests cover.
+      - *simulated
+
+  - name: track_record
+    description: >-
+      One row per test that arrived while a model was serving, with what it predicted before
+      learning from it.
+    data_tests:
+      - one_row_per:
+          name: track_record_keep_their_grain
+          arguments:
+            grain: test_id
+    columns:
+      - name: test_id
+        data_type: bigint
+        description: The test, as in `tests`.
+      - *material
+      - *campaign
+      - *simulated
+      - *model_version
+      - name: recorded_at
+        data_type: timestamp
+        description: When the forecast was made, in UTC.
+      - name: cycles
+        data_type: double
+        description: The measured life, or the lower bound of a run-out's.
+      - name: runout
+        data_type: boolean
+        description: True when the test stopped unbroken.
+      - *cycles_median
+      - *cycles_lower
+      - *cycles_upper
+      - *extrapolated
+      - name: error_log10
+        data_type: double
+        description: log10 of predicted over measured life. Above zero is unsafe.
+      - name: within_interval
+        data_type: boolean
+        description: True unless the test is known to have missed the interval.

@@ -1,0 +1,49 @@
+"""Ridge and Lasso."""
+
+import warnings
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from cyclewise.ml.methods.base import Settings
+from cyclewise.ml.methods.regressor import Regressor
+
+if TYPE_CHECKING:
+    import optuna
+
+
+class Ridge(Regressor):
+    defaults: ClassVar[Settings] = {"alpha": 0.01}
+    fits_per_task = 1000
+
+    def suggest(self, trial: "optuna.Trial") -> None:
+        trial.suggest_float("alpha", 1e-4, 10, log=True)
+
+    def estimator(self, settings: Settings, seed: int) -> Any:
+        from sklearn import linear_model
+
+        return linear_model.Ridge(**settings)
+
+    def explainer(self, model: Any, x: np.ndarray) -> Any:
+        import shap
+
+        return shap.LinearExplainer(model, shap.maskers.Independent(x, max_samples=len(x)))
+
+
+class Lasso(Ridge):
+    defaults: ClassVar[Settings] = {"alpha": 0.001}
+
+    def suggest(self, trial: "optuna.Trial") -> None:
+        trial.suggest_float("alpha", 1e-4, 0.3, log=True)
+
+    def estimator(self, settings: Settings, seed: int) -> Any:
+        from sklearn import linear_model
+
+        return linear_model.Lasso(**settings, max_iter=10_000)
+
+    def learn(self, estimator: Any, x: np.ndarray, y: np.ndarray) -> Any:
+        from sklearn.exceptions import ConvergenceWarning
+
+        # Collinear descriptors converge slowly in their coefficients, long after the fit is good.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return estimator.fit(x, y)

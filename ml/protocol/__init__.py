@@ -1,0 +1,1 @@
+"""The stages of a study. Each turns an `Experiment` into tasks that can run anywhere."""

@@ -1,0 +1,134 @@
+"""The transfer sweep: the source plus part of a target, against that part alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.effort import HEADLINE_FRACTION
+from cyclewise.ml.life_surface import life_surface
+from cyclewise.ml.methods import get_method
+from cyclewise.ml.methods.base import Settings
+from cyclewise.ml.protocol.experiment import MAIN_SPLIT, Experiment
+from cyclewise.ml.protocol.results import Results, Task
+from cyclewise.ml.samples import Samples
+
+ROLES = ("transfer", "baseline")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One choice of a target's training rows, and every split that makes that choice."""
+
+    is_train: np.ndarray
+    averaged: bool
+    splits: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A tuned method, ready to learn part of a target with or without the source."""
+
+    name: str
+    role: str
+    settings: Settings
+    seed: int
+    source: Samples
+    source_model: bytes | None
+    target: Samples
+    labels: dict[str, Any]
+
+    def fit(self, lessons: Sequence[Lesson]) -> list[Any]:
+        method = get_method(self.name)
+        source, trains = self.source, [self.target.take(lesson.is_train) for lesson in lessons]
+        if not method.uses_runouts:
+            source = source.fractures()
+            trains = [
+                train.averaged() if lesson.averaged else train.fractures()
+                for train, lesson in zip(trains, lessons, strict=True)
+            ]
+        if self.role == "baseline":
+            return method.fit(trains, self.settings, self.seed)
+        start = method.from_bytes(self.source_model) if self.source_model else None
+        return method.transfer(source, start, trains, self.settings, self.seed)
+
+    def sweep(self, lessons: Sequence[Lesson]) -> Results:
+        method, results = get_method(self.name), Results()
+        for lesson, model in zip(lessons, self.fit(lessons), strict=True):
+            lives = method.predict(model, self.target)
+            for split in lesson.splits:
+                labels = {"averaged": lesson.averaged, **self.labels, **split}
+                results.add_predictions(self.target, lives, lesson.is_train, **labels)
+        return results
+
+    def keep(self, averaged: bool) -> Results:
+        """The model that is stored and explained. It has seen the whole target, so has no score."""
+        method, results = get_method(self.name), Results()
+        (model,) = self.fit([Lesson(np.ones(len(self.target), bool), averaged, [])])
+        content = method.to_bytes(model)
+        results.add_model(content, self.target, self.settings, target_fraction=1.0, **self.labels)
+        if self.role == "transfer":
+            surface = life_surface(lambda grid: method.predict(model, grid).cycles, self.target)
+            results.add("life_surfaces", surface, method=self.name, target=self.labels["target"])
+        return results
+
+
+def tasks(experiment: Experiment) -> Iterator[Task]:
+    averaged = experiment.study.average_replicates
+    for domain in experiment.source_domains():
+        if domain.is_fold:
+            continue
+        split, splits = domain.source_split, experiment.target_splits
+        if split != MAIN_SPLIT:
+            splits = splits.filter(protocol=domain.protocol, target_fraction=HEADLINE_FRACTION)
+        for target_name, target in experiment.targets(split).items():
+            every_lesson = _lessons(splits.filter(target=target_name), averaged)
+            for learner in _learners(experiment, split, target_name, target):
+                title = f"{learner.name}, {learner.role}, {target_name}, {domain}"
+                lessons = [
+                    x for x in every_lesson if learner.role == "transfer" or x.is_train.any()
+                ]
+                step = get_method(learner.name).fits_per_task
+                for start in range(0, len(lessons), step):
+                    work = partial(learner.sweep, lessons[start : start + step])
+                    yield Task(f"{title}, {start}", work)
+                if split == MAIN_SPLIT and len(target.fractures()):
+                    yield Task(f"{title}, whole", partial(learner.keep, averaged))
+
+
+def _learners(
+    experiment: Experiment, split: int, target_name: str, target: Samples
+) -> Iterator[Learner]:
+    for name in experiment.study.methods:
+        fine_tunes = get_method(name).fine_tunes
+        if split != MAIN_SPLIT and not fine_tunes:
+            continue
+        tuned = experiment.model(name, split, selected=True)
+        labels = {key: tuned[key] for key in ("method", "feature_set", "source_split")}
+        for role in ROLES:
+            yield Learner(
+                name,
+                role,
+                tuned["settings"],
+                experiment.study.seed,
+                experiment.source(split).with_features(tuned["features"]),
+                experiment.read_model(tuned["file"]) if fine_tunes else None,
+                target.with_features(tuned["features"]),
+                labels | {"target": target_name, "role": role},
+            )
+
+
+def _lessons(splits: pl.DataFrame, average_replicates: bool) -> list[Lesson]:
+    """Few conditions allow few different splits, so each is fitted only once."""
+    keys = ("protocol", "target_fraction", "seed")
+    masks = splits.sort(*keys, "test_id").group_by(keys, maintain_order=True)
+    lessons: dict[tuple[bytes, bool], Lesson] = {}
+    for *values, mask in masks.agg(pl.col("subset") == "train").iter_rows():
+        split = dict(zip(keys, values, strict=True))
+        averaged = average_replicates and split["protocol"] == "by_condition"
+        lesson = Lesson(np.array(mask), averaged, [])
+        lessons.setdefault((bytes(mask), averaged), lesson).splits.append(split)
+    return list(lessons.values())

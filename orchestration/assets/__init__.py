@@ -1,0 +1,1 @@
+"""Dagster assets: each is a few lines round one plain function."""
