@@ -9,6 +9,7 @@ network ends as it would if trained alone with `torch.optim.Adam` on mean square
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -20,7 +21,8 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 # Each activation in place, and its gradient from its output.
 _ACTIVATIONS = {
     "relu": (torch.relu_, lambda grad, out: torch.ops.aten.threshold_backward(grad, out, 0)),
-    "tanh": (torch.tanh_, torch.ops.aten.tanh_backward),
+    # torch's own tanh takes twice as long as this form of it.
+    "tanh": (lambda z: z.mul_(2).sigmoid_().mul_(2).sub_(1), torch.ops.aten.tanh_backward),
     "sigmoid": (torch.sigmoid_, torch.ops.aten.sigmoid_backward),
 }
 
@@ -92,7 +94,7 @@ def _epochs(
 
 
 class _Stack:
-    """All weights in one flat tensor, so that an Adam step is six calls whatever the stack's size."""
+    """All weights in one flat tensor, so that an Adam step is a few calls whatever the stack's size."""
 
     def __init__(
         self, networks: Sequence[Sequence[Network]], rates: Sequence[float], output_only: bool
@@ -101,10 +103,11 @@ class _Stack:
         self.lessons, self.per_lesson = len(networks), len(rates)
         self.activate, self.derivative = _ACTIVATIONS[self.start[0].activation]
         self.output_only = output_only
-        self.shapes = [
-            (len(self.start), *map(int, np.max([layer.shape for layer in layers], axis=0)))
-            for layers in zip(*(network.layers for network in self.start), strict=True)
-        ]
+        # Each hidden layer gets one more unit, held at 1, which carries the next layer's bias.
+        units = 1 + max(len(network.layers[0]) for network in self.start)
+        first, *others = self.start[0].layers
+        sizes = [first.shape[1], *[units] * len(others), 1]
+        self.shapes = [(len(self.start), outputs, inputs) for inputs, outputs in pairwise(sizes)]
         size = sum(int(np.prod(shape)) for shape in self.shapes)
         self.values, self.gradient, self.rates, self.mean, self.square = torch.zeros(5, size)
         self.layers, self.gradients = self._views(self.values), self._views(self.gradient)
@@ -124,34 +127,33 @@ class _Stack:
         count, rows = len(self.start), x.shape[-1]
         first, *middle, last = self.layers
         z = torch.bmm(first.view(self.lessons, -1, x.shape[1]), x).view(count, -1, rows)
-        hidden = [self.activate(z)]
+        hidden = [self._activate(z)]
         for layer in middle:
-            hidden.append(
-                self.activate(torch.bmm(layer[..., :-1], hidden[-1]).add_(layer[..., -1:]))
-            )
-        outgoing = last[..., :-1].mT
-        output = (outgoing * hidden[-1]).sum(1, keepdim=True).add_(last[..., -1:])
+            hidden.append(self._activate(torch.bmm(layer, hidden[-1])))
+        output = (last.mT * hidden[-1]).sum(1)
 
         error = output.view(self.lessons, -1, rows).sub_(y).mul_(weight).view(count, 1, rows)
-        self.gradients[-1][:, 0, :-1] = (error * hidden[-1]).sum(-1)
-        self.gradients[-1][..., -1] = error.sum(-1)
+        torch.bmm(hidden[-1], error.mT, out=self.gradients[-1].view(count, -1, 1))
         if not self.output_only:
-            error = self.derivative(outgoing * error, hidden[-1])
+            error = self.derivative(last.mT * error, hidden[-1])
             for index in range(len(middle), 0, -1):
-                below = hidden[index - 1]
-                self.gradients[index][..., :-1] = torch.bmm(error, below.mT)
-                self.gradients[index][..., -1] = error.sum(-1)
-                error = self.derivative(torch.bmm(self.layers[index][..., :-1].mT, error), below)
+                torch.bmm(error, hidden[index - 1].mT, out=self.gradients[index])
+                error = self.derivative(torch.bmm(self.layers[index].mT, error), hidden[index - 1])
             into = self.gradients[0].view(self.lessons, -1, x.shape[1])
-            torch.bmm(error.view(self.lessons, -1, rows), x.mT, out=into)
+            into.copy_(torch.bmm(x, error.view(self.lessons, -1, rows).mT).mT)
         self._adam()
+
+    def _activate(self, z: torch.Tensor) -> torch.Tensor:
+        self.activate(z).select(1, -1).fill_(1)
+        return z
 
     def _adam(self) -> None:
         self.steps += 1
         unbias = (1 - BETA_2**self.steps) ** 0.5
         self.mean.lerp_(self.gradient, 1 - BETA_1)
         self.square.mul_(BETA_2).addcmul_(self.gradient, self.gradient, value=1 - BETA_2)
-        move = self.mean / self.square.sqrt().add_(EPSILON * unbias)
+        # The square root of an exact zero, which padding gives, takes a slow path.
+        move = self.mean / self.square.add(1e-30).sqrt_().add_(EPSILON * unbias)
         self.values.addcmul_(move, self.rates, value=-unbias / (1 - BETA_1**self.steps))
 
     def networks(self) -> list[list[Network]]:

@@ -55,6 +55,12 @@ class Learner:
         start = method.from_bytes(self.source_model) if self.source_model else None
         return method.transfer(source, start, trains, self.settings, self.seed)
 
+    def batches(self, lessons: Sequence[Lesson]) -> list[list[Lesson]]:
+        """The lessons in portions of a few seconds' work. A baseline cannot learn from no tests."""
+        usable = [lesson for lesson in lessons if self.role == "transfer" or lesson.is_train.any()]
+        step = get_method(self.name).fits_per_task
+        return [usable[start : start + step] for start in range(0, len(usable), step)]
+
     def sweep(self, lessons: Sequence[Lesson]) -> Results:
         method, results = get_method(self.name), Results()
         for lesson, model in zip(lessons, self.fit(lessons), strict=True):
@@ -85,16 +91,11 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
         if split != MAIN_SPLIT:
             splits = splits.filter(protocol=domain.protocol, target_fraction=HEADLINE_FRACTION)
         for target_name, target in experiment.targets(split).items():
-            every_lesson = _lessons(splits.filter(target=target_name), averaged)
+            lessons = lessons_of(splits.filter(target=target_name), averaged)
             for learner in _learners(experiment, split, target_name, target):
                 title = f"{learner.name}, {learner.role}, {target_name}, {domain}"
-                lessons = [
-                    x for x in every_lesson if learner.role == "transfer" or x.is_train.any()
-                ]
-                step = get_method(learner.name).fits_per_task
-                for start in range(0, len(lessons), step):
-                    work = partial(learner.sweep, lessons[start : start + step])
-                    yield Task(f"{title}, {start}", work)
+                for number, batch in enumerate(learner.batches(lessons)):
+                    yield Task(f"{title}, {number}", partial(learner.sweep, batch))
                 if split == MAIN_SPLIT and len(target.fractures()):
                     yield Task(f"{title}, whole", partial(learner.keep, averaged))
 
@@ -121,7 +122,7 @@ def _learners(
             )
 
 
-def _lessons(splits: pl.DataFrame, average_replicates: bool) -> list[Lesson]:
+def lessons_of(splits: pl.DataFrame, average_replicates: bool) -> list[Lesson]:
     """Few conditions allow few different splits, so each is fitted only once."""
     keys = ("protocol", "target_fraction", "seed")
     masks = splits.sort(*keys, "test_id").group_by(keys, maintain_order=True)

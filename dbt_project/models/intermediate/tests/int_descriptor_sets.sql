@@ -25,8 +25,8 @@ cells as (
         set_id,
         campaign,
         specimens,
-        struct_extract(pair, 'key') as descriptor,
         cast(struct_extract(pair, 'value') as varchar) as cell,
+        struct_extract(pair, 'key') as descriptor,
         -- JSON text keeps its quotes here, so only JSON numbers convert.
         try_cast(cast(struct_extract(pair, 'value') as varchar) as double) as quantity
     from entries

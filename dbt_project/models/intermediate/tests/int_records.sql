@@ -6,7 +6,7 @@ with latest_corrections as (
     group by test_id
 )
 
-select
+select  -- noqa: AM04
     records.*,
     coalesce(latest_corrections.new_state, 'current') as test_state,
     case records.control

@@ -57,7 +57,7 @@ lives as (
     select
         test_id,
         cycles,
-        count(*) over (partition by campaign, cycles) as ties,
+        count(*) over (partition by campaign, cycles) as tied,
         count(*) over (partition by campaign) as fractures,
         max(cycles) over (partition by campaign, material) as longest
     from tests
@@ -71,16 +71,16 @@ piles as (
         'piled_lives' as check_name,
         printf(
             '%d fractures of the campaign are at exactly %.0f cycles. '
-            || 'They may be unmarked run-outs.', ties, cycles
+            || 'They may be unmarked run-outs.', tied, cycles
         ) as message
     from lives
     where
         cycles >= 10
         and (
-            (ties >= 3 and cycles = longest and cycles >= 1000)
+            (tied >= 3 and cycles = longest and cycles >= 1000)
             or (
                 cycles % pow(10, floor(log10(cycles))) = 0
-                and ((ties >= 3 and cycles >= 1e6) or ties >= greatest(8, 0.15 * fractures))
+                and ((tied >= 3 and cycles >= 1e6) or tied >= greatest(8, 0.15 * fractures))
             )
         )
 ),

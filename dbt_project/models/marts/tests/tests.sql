@@ -24,11 +24,11 @@ select
     records.strain_ratio,
     records.hold_time_s,
     records.environment,
-    records.yield_strength_mpa / records.tensile_strength_mpa as yield_ratio,
-    log10(records.cycles) as log_life,
     records.descriptors,
     records.notes,
     records.simulated,
+    records.yield_strength_mpa / records.tensile_strength_mpa as yield_ratio,
+    log10(records.cycles) as log_life,
     records.absurdity is null as trainable
 from {{ ref('int_records') }} as records
 inner join {{ ref('int_replicates') }} as replicates on records.test_id = replicates.test_id

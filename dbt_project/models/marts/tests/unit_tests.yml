@@ -1,0 +1,39 @@
+unit_tests:
+  - name: runouts_count_as_replicates_but_stay_out_of_the_means
+    model: conditions
+    given:
+      - input: ref('tests')
+        format: csv
+        rows: |
+          test_id,condition_id,control,stress_amplitude_mpa,cycles,log_life,runout
+          1,1,stress,299,10,1,false
+          2,1,stress,300,100,2,false
+          3,1,stress,300,1000,3,false
+          4,1,stress,300,10000000,7,true
+          5,5,stress,200,10000000,7,true
+    expect:
+      format: csv
+      rows: |
+        condition_id,stress_amplitude_mpa,replicates,runouts,cycles_mean,log_life_mean,log_life_sd
+        1,300,4,1,370,2,1
+        5,200,1,1,,,
+
+  - name: yield_ratio_and_log_life_are_derived
+    model: tests
+    given:
+      - input: ref('int_records')
+        format: csv
+        rows: |
+          test_id,load_id,cycles,yield_strength_mpa,tensile_strength_mpa,absurdity
+          1,1,1000,400,500,
+          2,1,10,400,,too high
+      - input: ref('int_replicates')
+        rows: [{test_id: 1}, {test_id: 2}]
+      - input: ref('stg_loads')
+        rows: [{load_id: 1}]
+    expect:
+      format: csv
+      rows: |
+        test_id,yield_ratio,log_life,trainable
+        1,0.8,3,true
+        2,,1,false

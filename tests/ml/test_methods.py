@@ -1,0 +1,105 @@
+"""One contract, run over every method."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+
+from cyclewise.ml.effort import LIGHT
+from cyclewise.ml.explaining import Explanation, kernel_shap
+from cyclewise.ml.methods import METHOD_NAMES, get_method
+from cyclewise.ml.scoring import r2
+
+QUICK = {"catboost": {"n_estimators": 40}, "random_forest": {"n_estimators": 15}}
+
+
+@pytest.fixture(scope="module", params=METHOD_NAMES)
+def fitted(request, bars):
+    method = get_method(request.param)
+    settings = method.defaults | QUICK.get(request.param, {})
+    return method, settings, method.fit([bars[0]], settings, 0)[0]
+
+
+def test_it_learns_the_source(fitted, bars):
+    method, _, model = fitted
+    predicted = method.predict(model, bars[0]).cycles
+    if method.scale == "cycles":
+        assert r2(bars[0]["cycles"], predicted) > 0.7
+    else:
+        assert r2(bars[0]["log_life"], np.log10(predicted)) > 0.7
+
+
+def test_the_same_seed_gives_the_same_numbers_and_storing_changes_none(fitted, bars):
+    method, settings, model = fitted
+    again = method.from_bytes(method.to_bytes(method.fit([bars[0]], settings, 0)[0]))
+    np.testing.assert_array_equal(method.predict(again, bars[1]).cycles, method.predict(model, bars[1]).cycles)
+
+
+def test_target_tests_move_it_towards_the_target(fitted, bars):
+    (method, settings, model), (source, target) = fitted, bars
+    models = method.transfer(source, model, [target.take(np.arange(0)), target], settings, 0)
+    before, after = (method.predict(m, target).cycles for m in models)
+    np.testing.assert_allclose(before, method.predict(model, target).cycles)
+    if method.scale == "cycles":
+        assert r2(target["cycles"], after) > r2(target["cycles"], before)
+    else:
+        assert r2(target["log_life"], np.log10(after)) > r2(target["log_life"], np.log10(before))
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_one_condition_gives_a_model_that_can_be_stored_and_explained(fitted, bars, rows):
+    method, settings, _ = fitted
+    few = bars[1].take(np.arange(rows))
+    model = method.from_bytes(method.to_bytes(method.fit([few], settings, 0)[0]))
+    np.testing.assert_allclose(method.predict(model, few).cycles, few["cycles"].mean(), rtol=0.15)
+    assert np.abs(method.explain(model, few).values).max() < 1e-6
+
+
+def test_shap_values_add_up_and_a_high_load_shortens_life(fitted, bars):
+    method, _, model = fitted
+    samples = bars[0].at_most(40, 0)
+    explanation = method.explain(model, samples)
+    cycles = method.predict(model, samples).cycles
+    expected = cycles if method.scale == "cycles" else np.log10(cycles)
+    np.testing.assert_allclose(explanation.base + explanation.values.sum(1), expected, atol=1e-3)
+    load = samples.features.index("strain_amplitude")
+    assert np.corrcoef(samples.x[:, load], explanation.values[:, load])[0, 1] < -0.5
+
+
+def test_values_that_do_not_add_up_are_refused():
+    with pytest.raises(ArithmeticError, match="miss the prediction"):
+        Explanation(np.ones((1, 2)), np.zeros(1), np.array([2.1]))
+
+
+def test_kernel_shap_gives_the_known_values_of_a_product():
+    values = kernel_shap(lambda x: x[:, 0] * x[:, 1] + x[:, 2], np.array([[2.0, 3, 5]]), np.zeros((1, 3))).values
+    np.testing.assert_allclose(values, [[3, 3, 5]], atol=1e-9)
+
+
+def test_the_forest_is_scikit_learns_own(bars):
+    source, target = bars
+    settings = {"n_estimators": 20, "max_depth": 5, "max_features": 0.6}
+    ours = get_method("random_forest").fit([source], settings, 7)[0]
+    theirs = RandomForestRegressor(**settings, random_state=7).fit(source.x, source["log_life"])
+    np.testing.assert_array_equal(ours.predict(target.x), theirs.predict(target.x))
+
+
+def test_optuna_is_seeded_and_prunes(bars):
+    source, effort = bars[0], replace(LIGHT, trials=15)
+    first, second = (get_method("lasso").tune(source, source["condition_id"], effort, 0) for _ in "12")
+    scores = [trial.r2 for trial in first.trials]
+    assert first == second
+    assert len(scores) == 15
+    assert None in scores
+    assert first.settings == first.trials[scores.index(max(filter(None, scores)))].settings
+
+
+def test_a_feature_that_is_constant_in_the_source_cannot_sway_a_network(rebar, make_samples):
+    tests = rebar.head(54).with_columns(temperature_c=pl.lit(20.0))
+    source = make_samples(tests, ("strain_amplitude", "temperature_c"))
+    method = get_method("ann_1_log")
+    (model,) = method.fit([source], method.defaults, 0)
+    hot = replace(source, x=source.x + np.array([0, 2]))
+    np.testing.assert_array_equal(method.predict(model, hot).cycles, method.predict(model, source).cycles)

@@ -1,0 +1,133 @@
+"""Nothing is dropped or doubled silently."""
+
+import pytest
+
+from cyclewise.warehouse import corrections
+from cyclewise.warehouse.database import connect
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.loads import load_files
+from cyclewise.warehouse.reading import Options, read_tests
+from cyclewise.warehouse.workspace import Workspace
+
+ROWS = ["0.02,13", "0.02,13", "0.02,13", "0.01,250"]
+
+
+@pytest.fixture
+def connection(tmp_path):
+    with connect(Workspace(tmp_path / "workspace")) as connection:
+        yield connection
+
+
+@pytest.fixture
+def file(tmp_path):
+    def file(rows, name="results.csv", header="strain_amplitude,cycles", **settings):
+        (tmp_path / name).write_text("\n".join([header, *rows]), encoding="utf-8")
+        return read_tests(tmp_path / name, Options(settings=settings))
+
+    return file
+
+
+def lives(connection, state="current"):
+    tests = corrections.stored_tests(connection, ["cycles"], "true")
+    return dict(tests.filter(state=state).select("test_id", "cycles").rows())
+
+
+@pytest.fixture
+def loaded(connection, file):
+    load_files(connection, [file(ROWS)])
+    assert lives(connection) == {1: 13, 2: 13, 3: 13, 4: 250}
+    return lives(connection)
+
+
+def test_the_same_tests_add_nothing_however_they_are_written(connection, file, loaded):
+    resaved = file(["250;1", *["13;2,0"] * 3], header="Nf;εa (%)")
+    loads = load_files(connection, [file(ROWS), resaved])
+    assert [load.load_id for load in loads] == [None, None]
+    assert lives(connection) == loaded
+
+
+def test_a_grown_file_adds_its_new_rows_and_its_old_copy_nothing(connection, file, loaded):
+    load_files(connection, [file([*ROWS, "0.02,13", "0.03,5"])])
+    load_files(connection, [file(ROWS)])
+    assert lives(connection) == loaded | {5: 13, 6: 5}
+
+
+@pytest.mark.parametrize(
+    ("rows", "shown", "after"),
+    [
+        ([*ROWS[:3], "0.01,520"], "cycles 250.0 -> 520.0", {1: 13, 2: 13, 3: 13, 5: 520}),
+        (ROWS[1:], "- test 3", {1: 13, 2: 13, 4: 250}),
+    ],
+)
+def test_changed_or_vanished_rows_need_replace(connection, file, loaded, rows, shown, after):
+    with pytest.raises(WarehouseError, match=f"(?s){shown}.*--replace.*--set campaign="):
+        load_files(connection, [file(rows)])
+    assert lives(connection) == loaded
+    load_files(connection, [file(rows)], replace=True)
+    assert lives(connection) == after
+    assert lives(connection, "replaced").keys() == loaded.keys() - after.keys()
+
+
+@pytest.mark.parametrize("more", [0, 1, 9])
+def test_a_copy_under_another_name_is_refused(connection, file, loaded, more):
+    copy = file([*ROWS, *["0.03,5"] * more], "results (1).csv")
+    with pytest.raises(WarehouseError, match="repeat campaign 'results'"):
+        load_files(connection, [copy])
+    (load,) = load_files(connection, [copy], replace=True)
+    assert (load.tests_added, len(lives(connection))) == (more, 4 + more)
+
+
+def test_a_named_campaign_may_repeat_another(connection, file, loaded):
+    load_files(connection, [file(ROWS, campaign="second lab")])
+    assert len(lives(connection)) == 8
+
+
+def test_equal_runouts_and_a_chance_life_are_not_repeats(connection, file):
+    rows = ["0.002,>1e6"] * 3 + ["0.02,13"]
+    load_files(connection, [file(rows, "a.csv", material="A"), file(rows, "b.csv", material="B")])
+    assert len(lives(connection)) == 8
+
+
+def test_several_files_load_whole_or_not_at_all(connection, file):
+    for replace in (False, True):
+        with pytest.raises(WarehouseError, match="campaign"):
+            load_files(connection, [file(ROWS), file(["0.03,5"])], replace=replace)
+    load_files(connection, [file(ROWS), file(["0.03,5"], "b.csv")], dry_run=True)
+    assert connection.execute("select count(*) from raw.files").fetchall() == [(0,)]
+    assert not lives(connection)
+
+
+def test_an_exclusion_outlasts_reloading_and_replacing(connection, file, loaded):
+    corrections.exclude(connection, [4], "broke in the grip")
+    load_files(connection, [file(ROWS)])
+    assert lives(connection, "excluded") == {4: 250}
+    load_files(connection, [file(ROWS, material="S355")], replace=True)
+    assert lives(connection, "excluded") == {8: 250}
+    corrections.restore(connection, [8], "it did not")
+    assert list(lives(connection)) == [5, 6, 7, 8]
+
+
+def test_a_withdrawn_file_can_be_loaded_again(connection, file, loaded):
+    corrections.withdraw(connection, 1, "wrong units")
+    assert not lives(connection)
+    with pytest.raises(WarehouseError, match="was withdrawn"):
+        corrections.restore(connection, [1], "undo")
+    load_files(connection, [file(ROWS)])
+    assert list(lives(connection)) == [5, 6, 7, 8]
+
+
+def test_a_correction_with_a_slip_changes_nothing(connection, loaded):
+    with pytest.raises(WarehouseError, match="no test 99"):
+        corrections.exclude(connection, [1, 99], "grip")
+    with pytest.raises(WarehouseError, match="reason is empty"):
+        corrections.exclude(connection, [1], " ")
+    with pytest.raises(WarehouseError, match="no load 2"):
+        corrections.withdraw(connection, 2, "units")
+    assert lives(connection) == loaded
+
+
+def test_the_bytes_and_the_cells_are_kept(connection, file):
+    lab = file(["0,60 %;1.200"], header="εa;Nf")
+    load_files(connection, [lab])
+    kept = connection.execute("select content, cells from raw.files, raw.records").fetchall()
+    assert kept == [(lab.content, '{"εa":"0,60 %","Nf":"1.200"}')]
