@@ -55,7 +55,9 @@ def main() -> None:
     rotating = zip(cycle(ann.WIDTHS), cycle((0.01, 0.001, 0.0001, 0.01)))
     sample = [
         {"width": w, "learning_rate": r, "activation": a, "batch_size": b, "epochs": e}
-        for (a, b, e), (w, r) in zip(product(ACTIVATIONS, ann.BATCH_SIZES, ann.EPOCHS), rotating, strict=False)
+        for (a, b, e), (w, r) in zip(
+            product(ACTIVATIONS, ann.BATCH_SIZES, ann.EPOCHS), rotating, strict=False
+        )
     ]
     # Both sides start their workers and import their libraries before the clock does.
     ours(ann.OneLayerLog(), source.at_most(20, 0), folds(np.arange(20), 2, 0))
@@ -63,7 +65,12 @@ def main() -> None:
     for method in (ann.OneLayerLog(), ann.TwoLayersLog()):
         our_time, trials = timed(partial(ours, method, source, held_out))
         peer_time, scores = timed(partial(peer, sample, method.depth, source, held_out))
-        compare(f"Network grid, {method.depth} hidden", our_time, peer_time * len(trials) / len(sample), 50)
+        compare(
+            f"Network grid, {method.depth} hidden",
+            our_time,
+            peer_time * len(trials) / len(sample),
+            50,
+        )
         best = max(trial.r2 or 0 for trial in trials if trial.settings in sample)
         print(f"  best R² in the sample: {best:.3f} against {scores.max():.3f}")
         # The two draw different initial weights, so they agree only as two seeds would.

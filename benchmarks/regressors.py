@@ -27,7 +27,9 @@ NAMES = [name for name in METHOD_NAMES if get_method(name).selects_features]
 
 
 def ours(source: Samples, target: Samples, splits: pl.DataFrame) -> dict[str, float]:
-    tunings = [partial(get_method(n).tune, source, source["condition_id"], EFFORT, 0) for n in NAMES]
+    tunings = [
+        partial(get_method(n).tune, source, source["condition_id"], EFFORT, 0) for n in NAMES
+    ]
     tasks, lessons = [], transfer.lessons_of(splits, False)
     for index, tuning in run_all(tunings):
         name = NAMES[index]
@@ -43,7 +45,9 @@ def ours(source: Samples, target: Samples, splits: pl.DataFrame) -> dict[str, fl
     return sums
 
 
-def fit_predict(name: str, settings: dict, x: np.ndarray, y: np.ndarray, asked: np.ndarray) -> np.ndarray:
+def fit_predict(
+    name: str, settings: dict, x: np.ndarray, y: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
     if not np.ptp(y) or not np.ptp(x, 0).any():
         return np.full(len(asked), y.mean())
     return get_method(name).estimator(settings, 0).fit(x, y).predict(asked).astype(float)
@@ -56,7 +60,9 @@ def peer_tuning(name: str, x: np.ndarray, y: np.ndarray, held_out: list[np.ndarr
         for step, held in enumerate(held_out):
             if trial.should_prune():
                 raise optuna.TrialPruned
-            error += ((fit_predict(name, trial.params, x[~held], y[~held], x[held]) - y[held]) ** 2).sum()
+            error += (
+                (fit_predict(name, trial.params, x[~held], y[~held], x[held]) - y[held]) ** 2
+            ).sum()
             trial.report(1 - error / (len(y) * y.var()), step)
         return 1 - error / (len(y) * y.var())
 
@@ -83,7 +89,9 @@ def peer(source: Samples, target: Samples, splits: pl.DataFrame) -> dict[str, fl
         if len(known):
             problems.append((known.x, known["log_life"], target.x))
     return {
-        name: np.concatenate(parallel(delayed(fit_predict)(name, settings, *p) for p in problems)).sum()
+        name: np.concatenate(
+            parallel(delayed(fit_predict)(name, settings, *p) for p in problems)
+        ).sum()
         for name, settings in zip(NAMES, tuned, strict=True)
     }
 
@@ -92,7 +100,10 @@ def main() -> None:
     source, target = rebar_samples()
     splits = split_targets(target.tests.with_columns(target=pl.lit("bar")), EFFORT, 0).rows
     # Both sides start their workers and import their libraries before the clock does.
-    warm = [partial(fit_predict, n, {"n_estimators": 5}, source.x, source["log_life"], source.x) for n in NAMES[2:] * 4]
+    warm = [
+        partial(fit_predict, n, {"n_estimators": 5}, source.x, source["log_life"], source.x)
+        for n in NAMES[2:] * 4
+    ]
     list(run_all(warm))
     Parallel(n_jobs=-1)(delayed(work)() for work in warm)
     our_time, sums = timed(partial(ours, source, target, splits))

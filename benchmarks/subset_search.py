@@ -23,7 +23,10 @@ def main() -> None:
     rng, parallel = np.random.default_rng(0), Parallel(n_jobs=-1)
     for rows in (60, 2000):
         x = rng.random((rows, 10))
-        y, held_out = x @ rng.normal(size=10) + rng.normal(0, 0.2, rows), folds(np.arange(rows), 10, 0)
+        y, held_out = (
+            x @ rng.normal(size=10) + rng.normal(0, 0.2, rows),
+            folds(np.arange(rows), 10, 0),
+        )
         fits = [delayed(refit)(x, y, held_out, index) for index in range(1, 1024)]
         parallel(fits[:8])
         our_time, errors = timed(partial(squared_errors, x, y, held_out))

@@ -30,12 +30,16 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def compare(work: str, ours: float, peer: float, goal: float) -> None:
     verdict = "met" if peer / ours >= goal else "MISSED"
-    print(f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times faster (goal {goal:g}, {verdict})")
+    print(
+        f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times faster (goal {goal:g}, {verdict})"
+    )
 
 
 def rebar_samples() -> tuple[Samples, Samples]:
     """The bundled study's source and target, scaled on the source."""
-    tests = pl.read_csv(Path(cyclewise.warehouse.__file__).parent / "data/rebar.csv", infer_schema_length=None)
+    tests = pl.read_csv(
+        Path(cyclewise.warehouse.__file__).parent / "data/rebar.csv", infer_schema_length=None
+    )
     tests = tests.with_row_index("test_id").with_columns(
         yield_ratio=pl.col("yield_strength_mpa") / pl.col("tensile_strength_mpa"),
         log_life=pl.col("cycles").log10(),

@@ -13,7 +13,9 @@ def make_samples():
 
     def make(tests, features):
         tests = tests.with_row_index("test_id", 1).with_columns(
-            pl.col("test_id").cast(pl.Int64), pl.col("cycles").cast(float), log_life=pl.col("cycles").log10()
+            pl.col("test_id").cast(pl.Int64),
+            pl.col("cycles").cast(float),
+            log_life=pl.col("cycles").log10(),
         )
         tests = tests.with_columns(condition_id=pl.col("test_id").min().over(features))
         tests = tests.with_columns(
@@ -21,7 +23,9 @@ def make_samples():
             log_life_mean=pl.col("log_life").mean().over("condition_id"),
         )
         bounds = {
-            name: Bounds(tests[name].min(), np.ptp(tests[name].to_numpy()) or 1, tests[name].median())
+            name: Bounds(
+                tests[name].min(), np.ptp(tests[name].to_numpy()) or 1, tests[name].median()
+            )
             for name in (*features, "cycles", "log_life")
         }
         return normalise(tests, features, bounds)

@@ -34,7 +34,9 @@ def test_it_learns_the_source(fitted, bars):
 def test_the_same_seed_gives_the_same_numbers_and_storing_changes_none(fitted, bars):
     method, settings, model = fitted
     again = method.from_bytes(method.to_bytes(method.fit([bars[0]], settings, 0)[0]))
-    np.testing.assert_array_equal(method.predict(again, bars[1]).cycles, method.predict(model, bars[1]).cycles)
+    np.testing.assert_array_equal(
+        method.predict(again, bars[1]).cycles, method.predict(model, bars[1]).cycles
+    )
 
 
 def test_target_tests_move_it_towards_the_target(fitted, bars):
@@ -74,7 +76,9 @@ def test_values_that_do_not_add_up_are_refused():
 
 
 def test_kernel_shap_gives_the_known_values_of_a_product():
-    values = kernel_shap(lambda x: x[:, 0] * x[:, 1] + x[:, 2], np.array([[2.0, 3, 5]]), np.zeros((1, 3))).values
+    values = kernel_shap(
+        lambda x: x[:, 0] * x[:, 1] + x[:, 2], np.array([[2.0, 3, 5]]), np.zeros((1, 3))
+    ).values
     np.testing.assert_allclose(values, [[3, 3, 5]], atol=1e-9)
 
 
@@ -88,7 +92,9 @@ def test_the_forest_is_scikit_learns_own(bars):
 
 def test_optuna_is_seeded_and_prunes(bars):
     source, effort = bars[0], replace(LIGHT, trials=15)
-    first, second = (get_method("lasso").tune(source, source["condition_id"], effort, 0) for _ in "12")
+    first, second = (
+        get_method("lasso").tune(source, source["condition_id"], effort, 0) for _ in "12"
+    )
     scores = [trial.r2 for trial in first.trials]
     assert first == second
     assert len(scores) == 15
@@ -102,4 +108,6 @@ def test_a_feature_that_is_constant_in_the_source_cannot_sway_a_network(rebar, m
     method = get_method("ann_1_log")
     (model,) = method.fit([source], method.defaults, 0)
     hot = replace(source, x=source.x + np.array([0, 2]))
-    np.testing.assert_array_equal(method.predict(model, hot).cycles, method.predict(model, source).cycles)
+    np.testing.assert_array_equal(
+        method.predict(model, hot).cycles, method.predict(model, source).cycles
+    )

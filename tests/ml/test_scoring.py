@@ -8,7 +8,10 @@ from cyclewise.ml.scoring import score
 
 
 def scores(cycles, predicted, **columns):
-    rows = pl.DataFrame({"cycles": cycles, "cycles_predicted": predicted}, dict.fromkeys(["cycles", "cycles_predicted"], float))
+    rows = pl.DataFrame(
+        {"cycles": cycles, "cycles_predicted": predicted},
+        dict.fromkeys(["cycles", "cycles_predicted"], float),
+    )
     rows = rows.with_row_index("test_id").with_columns(
         run=0, runout=False, averaged=False, condition_id=pl.col("test_id")
     )
@@ -21,13 +24,18 @@ def test_scores_agree_with_scikit_learn_and_scipy():
     cycles = 10 ** rng.uniform(1, 5, 30)
     predicted = cycles * 10 ** rng.normal(0, 0.2, 30)
     found = scores(cycles, predicted)
-    for scale, y, guess in (("cycles", cycles, predicted), ("log10", np.log10(cycles), np.log10(predicted))):
-        assert [found[scale][name] for name in ("r2", "rmse", "mae", "pcc")] == pytest.approx([
-            metrics.r2_score(y, guess),
-            metrics.root_mean_squared_error(y, guess),
-            metrics.mean_absolute_error(y, guess),
-            pearsonr(y, guess).statistic,
-        ])
+    for scale, y, guess in (
+        ("cycles", cycles, predicted),
+        ("log10", np.log10(cycles), np.log10(predicted)),
+    ):
+        assert [found[scale][name] for name in ("r2", "rmse", "mae", "pcc")] == pytest.approx(
+            [
+                metrics.r2_score(y, guess),
+                metrics.root_mean_squared_error(y, guess),
+                metrics.mean_absolute_error(y, guess),
+                pearsonr(y, guess).statistic,
+            ]
+        )
 
 
 def test_runouts_are_counted_and_not_scored():
@@ -38,9 +46,17 @@ def test_runouts_are_counted_and_not_scored():
 def test_a_negative_life_is_counted_and_scored_as_one_cycle():
     found = scores([100], [-40])
     assert (found["cycles"]["rmse"], found["log10"]["rmse"]) == (140, 2)
-    assert (found["log10"]["non_positive"], found["log10"]["r2"], found["log10"]["pcc"]) == (1, None, None)
+    assert (found["log10"]["non_positive"], found["log10"]["r2"], found["log10"]["pcc"]) == (
+        1,
+        None,
+        None,
+    )
 
 
 def test_averaged_replicates_are_one_point():
     found = scores([10, 1000], [100, 100], averaged=[True, True], condition_id=[0, 0])
-    assert (found["cycles"]["points"], found["cycles"]["mae"], found["log10"]["mae"]) == pytest.approx((1, 405, 0))
+    assert (
+        found["cycles"]["points"],
+        found["cycles"]["mae"],
+        found["log10"]["mae"],
+    ) == pytest.approx((1, 405, 0))

@@ -9,8 +9,14 @@ from cyclewise.ml.splits import folds, split_source, split_targets
 
 def specimens(replicates, runouts=()):
     conditions = np.repeat(np.arange(len(replicates)), replicates)
-    return pl.DataFrame({"condition_id": conditions}).with_row_index("test_id").with_columns(
-        runout=pl.col("test_id").is_in(list(runouts)), target=pl.lit("t"), material=pl.lit("steel")
+    return (
+        pl.DataFrame({"condition_id": conditions})
+        .with_row_index("test_id")
+        .with_columns(
+            runout=pl.col("test_id").is_in(list(runouts)),
+            target=pl.lit("t"),
+            material=pl.lit("steel"),
+        )
     )
 
 
@@ -24,7 +30,9 @@ def test_replicates_stay_together_and_a_fracture_is_left_to_score(replicates, ru
     scored = rows.group_by(split).agg(ok=((pl.col("subset") == "test") & ~pl.col("runout")).any())
     assert scored["ok"].all()
     source = split_source(tests, FULL, 0).rows.join(tests, on="test_id")
-    learned = source.group_by("source_split").agg(ok=((pl.col("subset") == "train") & ~pl.col("runout")).any())
+    learned = source.group_by("source_split").agg(
+        ok=((pl.col("subset") == "train") & ~pl.col("runout")).any()
+    )
     assert learned["ok"].all()
 
 

@@ -13,7 +13,10 @@ def train_alone(start, lesson, rate, epochs, output_only):
     linears = []
     for layer in start.layers:
         linear = torch.nn.Linear(layer.shape[1] - 1, layer.shape[0])
-        linear.weight.data, linear.bias.data = torch.tensor(layer[:, :-1]), torch.tensor(layer[:, -1])
+        linear.weight.data, linear.bias.data = (
+            torch.tensor(layer[:, :-1]),
+            torch.tensor(layer[:, -1]),
+        )
         linears.append(linear)
     modules = [m for linear in linears for m in (linear, MODULES[start.activation]())]
     model = torch.nn.Sequential(*modules[:-1])

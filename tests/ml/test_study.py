@@ -4,21 +4,27 @@ import pytest
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.study import Study
 
-TESTS = pl.DataFrame(
-    {
-        "material": ["a", "a", "a", "a", "made up", "b"],
-        "temperature_c": [20.0, 400, 550.5, 400, 20, 20],
-        "descriptors": ['{"lot\\"": 1}', '{"lot\\"": 2.0}', None, None, None, None],
-        "simulated": [False, False, False, False, True, False],
-        "control": ["stress"] * 5 + ["strain"],
-        "runout": False,
-    }
-).with_row_index("test_id").with_columns(condition_id="test_id")
+TESTS = (
+    pl.DataFrame(
+        {
+            "material": ["a", "a", "a", "a", "made up", "b"],
+            "temperature_c": [20.0, 400, 550.5, 400, 20, 20],
+            "descriptors": ['{"lot\\"": 1}', '{"lot\\"": 2.0}', None, None, None, None],
+            "simulated": [False, False, False, False, True, False],
+            "control": ["stress"] * 5 + ["strain"],
+            "runout": False,
+        }
+    )
+    .with_row_index("test_id")
+    .with_columns(condition_id="test_id")
+)
 SIDES = 'source = { control = "stress" }\ntarget = { temperature_c = { min = 300 } }\n'
 
 
 def choose(text):
-    return dict(Study.from_toml(text.encode(), "s").choose(TESTS).select("test_id", "target").rows())
+    return dict(
+        Study.from_toml(text.encode(), "s").choose(TESTS).select("test_id", "target").rows()
+    )
 
 
 def test_targets_leave_the_source_and_simulated_tests_never_join_it():
