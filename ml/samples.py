@@ -73,14 +73,5 @@ def normalise(
     conditions: pl.DataFrame, features: Sequence[str], bounds: dict[str, Bounds]
 ) -> Samples:
     """Scale conditions that are not in the warehouse, as dbt scaled those that are."""
-    if {"yield_strength_mpa", "tensile_strength_mpa"} <= set(conditions.columns):
-        ratio = pl.col("yield_strength_mpa") / pl.col("tensile_strength_mpa")
-        conditions = conditions.with_columns(yield_ratio=ratio)
-    missing = pl.repeat(None, conditions.height, dtype=pl.Float64, eager=True)
-    columns = [
-        bounds[feature].scale(
-            conditions.get_column(feature, default=missing).cast(float).to_numpy()
-        )
-        for feature in features
-    ]
+    columns = [bounds[name].scale(conditions[name].cast(float).to_numpy()) for name in features]
     return Samples(conditions, np.column_stack(columns), tuple(features), bounds)

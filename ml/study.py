@@ -1,9 +1,7 @@
 """A study: which tests are the source, which the target, and what to try on them."""
 
-import difflib
 import json
 import tomllib
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
@@ -17,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from cyclewise.ml.errors import ModelError
+from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.methods import METHOD_NAMES
 
 OUTCOMES = ("cycles", "runout", "log_life")
@@ -141,14 +139,6 @@ class Study(BaseModel):
                         + suggest(feature, available)
                     )
         return self.features or sorted(available)
-
-
-def suggest(wrong: str, known: Iterable[str]) -> str:
-    """The end of an error message: the names that hold, or are close to, a wrong one."""
-    by_case = {name.casefold(): name for name in known}
-    close = [key for key in by_case if wrong.casefold() in key][:5]
-    close = close or difflib.get_close_matches(wrong.casefold(), by_case, cutoff=0.5)
-    return f" (did you mean {' or '.join(repr(by_case[key]) for key in close)}?)" if close else ""
 
 
 def _matches(tests: pl.DataFrame, filters: Filters, side: str) -> pl.Series:

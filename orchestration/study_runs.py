@@ -11,9 +11,8 @@ from typing import Any
 import polars as pl
 
 from cyclewise.ml.effort import FULL, Effort
-from cyclewise.ml.errors import ModelError
+from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.splits import split_source, split_targets
-from cyclewise.ml.study import suggest
 from cyclewise.orchestration import dbt
 from cyclewise.orchestration.cleaning import clean_and_publish, ensure_clean
 from cyclewise.orchestration.study_files import Inputs, gather, read_study_files, read_trainable
@@ -88,7 +87,13 @@ def accept(workspace: Workspace, name: str) -> list[Any]:
         is_new = run["run_state"] != "accepted" and None in results.finished(LAST_STAGE)
         if is_new:
             results.set_state("candidate")
-        outcomes = dbt.test(workspace, "report")
+        try:
+            outcomes = dbt.test(workspace, "report")
+        except dbt.DbtFailure:
+            if is_new:  # so that the next run makes these results afresh
+                with transaction(connection):
+                    results.discard()
+            raise
         if is_new:
             workspace.report(name).unlink(missing_ok=True)
             with transaction(connection):

@@ -1,7 +1,15 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -22,3 +30,129 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+SMALL_STUDY = """
+features = ["strain_amplitude", "diameter_mm", "yield_strength_mpa"]
+methods = ["ridge"]
+source.campaign = "xue2024-ref3"
+target.material = "B500A bar"
+"""
+NEW_BAR = """material,strain_amplitude,slenderness,diameter_mm,yield_strength_mpa,cycles
+new bar,0.01,6,16,500,250
+new bar,0.02,6,16,500,40
+new bar,0.03,6,16,500,15
+"""
+
+
+@dataclass(frozen=True)
+class User:
+    """Someone at a terminal. Every command is a real process."""
+
+    root: Path
+
+    def start(self, *arguments, prelude=None, **options):
+        """`prelude` is Python that runs first, to plant a fault."""
+        entry = ["-m", "cyclewise.app"]
+        if prelude:
+            entry = ["-c", f"{prelude}\nfrom cyclewise.app.cli import main\nmain()"]
+        return subprocess.Popen(
+            [sys.executable, *entry, *map(str, arguments)],
+            cwd=self.root.parent,
+            env=os.environ | {"CYCLEWISE_WORKSPACE": str(self.root)},
+            text=True,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+        )
+
+    def run(self, *arguments, status=0, **options):
+        """Return what the command printed: its result, then its remarks."""
+        process = self.start(*arguments, **options)
+        output, remarks = process.communicate(timeout=900)
+        assert process.returncode == status, output + remarks
+        assert "Traceback" not in remarks, remarks
+        return output, remarks
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--format", "json")[0])
+
+    def sql(self, query, *parameters):
+        """As any DuckDB client would."""
+        path = (self.root / "published/cyclewise.duckdb").resolve()
+        with duckdb.connect(path, read_only=True) as client:
+            return client.execute(query, parameters).fetchall()
+
+    def write(self, name, text):
+        (self.root / name).write_text(text, encoding="utf-8")
+        return self.root / name
+
+    def copy(self, folder):
+        return User(shutil.copytree(self.root, folder / "Prüflabor 'A' & co", symlinks=True))
+
+
+def built_once(factory, name, build):
+    """A workspace shared by every pytest-xdist worker. Tests that change it take a copy."""
+    base = factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    user = User(base / name / "workspace")
+    with FileLock(base / f"{name}.lock"):
+        if not (base / f"{name}.built").exists():
+            shutil.rmtree(user.root.parent, ignore_errors=True)
+            user.root.parent.mkdir()
+            build(user)
+            (base / f"{name}.built").touch()
+    return user
+
+
+@pytest.fixture(scope="session")
+def main_job(tmp_path_factory):
+    """The first `cyclewise run` of a new workspace, whole."""
+    return built_once(
+        tmp_path_factory, "main", lambda user: user.write("summary", user.run("run")[0])
+    )
+
+
+@pytest.fixture(scope="session")
+def serving(tmp_path_factory):
+    """The bundled tests and a serving model, with no study."""
+
+    def build(user):
+        user.run("study")
+        (user.root / "studies/bimetallic-bars.toml").unlink()
+        user.run("run")
+
+    return built_once(tmp_path_factory, "serving", build)
+
+
+@pytest.fixture
+def user(serving, tmp_path):
+    """A copy to change, at a path with spaces, quotes and accents."""
+    return serving.copy(tmp_path)
+
+
+@pytest.fixture
+def new_bar(tmp_path):
+    (tmp_path / "new bar.csv").write_text(NEW_BAR)
+    return tmp_path / "new bar.csv"
+
+
+@pytest.fixture(scope="session")
+def small_study():
+    return SMALL_STUDY
+
+
+@pytest.fixture
+def page():
+    """A page in a real browser."""
+    browser = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not browser:
+        pytest.skip("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=browser, args=["--disable-quic"])
+        yield launched.new_page(viewport={"width": 1500, "height": 950})
+        launched.close()

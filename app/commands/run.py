@@ -10,7 +10,7 @@ from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import remark
 from cyclewise.app.summary import problems, summarise
 from cyclewise.ml.effort import FULL, LIGHT
-from cyclewise.ml.study import suggest
+from cyclewise.ml.errors import suggest
 from cyclewise.orchestration.runtime import Runtime
 from cyclewise.orchestration.staleness import stale_studies, waiting_work
 from cyclewise.orchestration.startup import start

@@ -79,6 +79,18 @@ def test_the_simulated_steels_true_features_are_the_best_five(temperature, count
     assert {features[index] for index in best} == {*TRUE_FEATURES}
 
 
+def test_shap_ranks_the_true_features_among_the_top_ten():
+    import shap
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    tests = simulate().filter(temperature_c=20)
+    names = study("simulated-hot-steel")["features"]
+    features = tests.select(names).to_numpy()
+    model = GradientBoostingRegressor(random_state=0).fit(features, np.log10(tests["cycles"]))
+    importance = np.abs(shap.TreeExplainer(model).shap_values(features)).mean(axis=0)
+    assert {names[index] for index in np.argsort(-importance)[:10]} > {*TRUE_FEATURES}
+
+
 def test_superalloys(shared_data):
     folder = shared_data / "superalloy"
     tests = read_dataset(DATASETS["superalloy-lcf"], folder / "EnlargedDataset_Raw.txt").records

@@ -102,19 +102,49 @@ def test_scaled_lives(read, header, cell, cycles):
     ("text", "option", "mapping", "settings", "expected"),
     [
         ("strain,Nf\n0.5,900", "--map", {"strain": "strain_range (%)"}, {}, (0.0025, None, 900)),
-        ("εa,Nf\n0.5,900", "εa=strain_amplitude (%)", {"εa": "strain_amplitude (%)"}, {}, (0.005, None, 900)),
-        ("εa (%),Nf\n0.01,900", "(fraction)", {"εa": "strain_amplitude (fraction)"}, {}, (0.01, None, 900)),
-        ("Stress (ksi),Nf\n1,900", "=stress_range", {"stress": "stress_amplitude_mpa"}, {}, (None, 6.894757, 900)),
+        (
+            "εa,Nf\n0.5,900",
+            "εa=strain_amplitude (%)",
+            {"εa": "strain_amplitude (%)"},
+            {},
+            (0.005, None, 900),
+        ),
+        (
+            "εa (%),Nf\n0.01,900",
+            "(fraction)",
+            {"εa": "strain_amplitude (fraction)"},
+            {},
+            (0.01, None, 900),
+        ),
+        (
+            "Stress (ksi),Nf\n1,900",
+            "=stress_range",
+            {"stress": "stress_amplitude_mpa"},
+            {},
+            (None, 6.894757, 900),
+        ),
         ("σa;Nf\n300;1.200", "--set decimal=", {}, {"decimal": "comma"}, (None, 300, 1200)),
         ("εa,Nf\n0.01,1.200", "--set decimal=", {}, {"decimal": "point"}, (0.01, None, 1.2)),
         ("εa,σa,Nf\n0.01,400,900", "--set control=", {}, {"control": "strain"}, (0.01, 400, 900)),
         ("σmax,Nf\n400,900", "--set load_ratio=", {}, {"load_ratio": "-1"}, (None, 400, 900)),
         ("σa,Dauer\n400,900", "--map COLUMN=cycles", {"Dauer": "reversals"}, {}, (None, 400, 450)),
         ("σa,Nf,Life\n400,900,5", "--map Life=note", {"Life": "note"}, {}, (None, 400, 900)),
-        ("σa,Nf,T\n400,900,873", "T=temperature_c (K)", {"T": "temperature_c (K)"}, {}, (None, 400, 900)),
-        ("σa,Nf,Status\n400,900,1", "Status=fractured", {"Status": "fractured"}, {}, (None, 400, 900)),
+        (
+            "σa,Nf,T\n400,900,873",
+            "T=temperature_c (K)",
+            {"T": "temperature_c (K)"},
+            {},
+            (None, 400, 900),
+        ),
+        (
+            "σa,Nf,Status\n400,900,1",
+            "Status=fractured",
+            {"Status": "fractured"},
+            {},
+            (None, 400, 900),
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_doubt_names_the_option_that_settles_it(read, text, option, mapping, settings, expected):
     with pytest.raises(WarehouseError, match=re.escape(option)):
         read(text)
@@ -147,6 +177,8 @@ def test_runouts(read, header, broken, unbroken):
         ("σa,Nf,Comment\n200,1e7,probably a runout", "row 2, column 'Comment'.*may mark a run-out"),
         ("σa,Nf,runout\n200,>1e7,no", "row 2, column 'runout'.*another cell"),
         ("σa,Nf,fractured\n200,1e7,\n300,10,1", "row 2, column 'fractured'"),
+        ("σa,Nf,Run-out indicator\n200,1e7,1", "--map 'Run-out indicator=runout'"),
+        ("σa,Nf,Failure\n200,1e5,F", "row 2, column 'Failure'"),
         ("σa,Nf\n300,1,200", "row 2, column 'column 3'.*beyond the last header"),
         ('material,σa,Nf\nA,3,1\n",300,10\n",200,20\n', "row 3, column 1.*quote"),
         ("material,σa,Nf\nA,3,1\nA,3,1\n,3,1", "row 4, column 'material'"),

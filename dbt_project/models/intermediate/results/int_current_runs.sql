@@ -7,7 +7,7 @@ select
     runs.simulated,
     runs.features,
     runs.finished_at,
-    runs.inputs_key is distinct from files.inputs_key as stale
+    coalesce(runs.inputs_key != files.inputs_key, true) as stale
 from {{ source('results', 'runs') }} as runs
 left join {{ source('results', 'study_files') }} as files on runs.study = files.study
 where runs.run_state in ('candidate', 'accepted')

@@ -1,10 +1,9 @@
 -- A material that has measured tests is never served from simulated ones.
 with measured as (
-    select distinct material from {{ ref('tests') }}
-    where trainable and not simulated
+    select tests.material from {{ ref('tests') }} as tests
+    where tests.trainable and not tests.simulated
 )
 
-select tests.* exclude (descriptors, notes)
-from {{ ref('tests') }} as tests
-left join measured on tests.material = measured.material
-where tests.trainable and (not tests.simulated or measured.material is null)
+select * exclude (descriptors, notes)
+from {{ ref('tests') }}
+where trainable and (not simulated or material not in (select measured.material from measured))

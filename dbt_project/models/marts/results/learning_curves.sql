@@ -2,11 +2,20 @@ with shown as (
     select
         study,
         target,
+        protocol,
         target_fraction,
         count(*) filter (where subset = 'train') / count(distinct seed) as tests_shown
     from {{ ref('splits') }}
     where protocol = 'by_condition' and target is not null
     group by all
+),
+
+gains as (
+    select
+        gain.*,
+        shown.tests_shown
+    from {{ ref('transfer_gain') }} as gain
+    inner join shown using (study, target, protocol, target_fraction)
 )
 
 select
@@ -18,7 +27,5 @@ select
     evaluations,
     rmse_transfer,
     rmse_baseline
-from {{ ref('transfer_gain') }}
-inner join shown using (study, target, target_fraction)
-where protocol = 'by_condition'
+from gains
 order by study, target, method, target_fraction

@@ -1,0 +1,33 @@
+PYTHON ?= python3.11
+BIN := .venv/bin
+
+.PHONY: run test lint wheel bench
+
+run: .venv/runs
+	$(BIN)/cyclewise run
+
+test: lint wheel
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint dbt_project/models dbt_project/tests
+
+wheel: .venv/tests
+	$(BIN)/python .ci/check_wheel.py
+
+bench: .venv/tests
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
+
+BENCHMARKS ?= grid_search regressors subset_search life_model interfaces
+
+.venv/runs: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/tests: .venv/runs
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,132 @@
+"""Complete a question from what a material's tests agree on, and refuse to guess the rest."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES
+from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.vocabulary import FIELDS, ROOM_TEMPERATURE_C
+
+# These belong to a heat at a temperature, so naming some of them can settle the others.
+FOLLOWERS = [*HEAT, "frequency_hz"]
+# These are the asker's to choose, unless every test of the material had the same.
+CHOICES = [name for name in SERIES if name not in {"material", "campaign", *FOLLOWERS}]
+_ASKED = ["control", *SERIES]
+
+
+def material_tests(published: Connection, materials: Sequence[str]) -> pl.DataFrame:
+    """The usable tests of some materials, whatever the letter case of their names."""
+    return select(
+        published,
+        "select tests.* exclude (descriptors, notes) from tests join materials using (material) "
+        "where trainable and tests.simulated = materials.simulated "
+        "and lower(material) in (select lower(unnest(?::varchar[]))) order by test_id",
+        [list(materials)],
+    )
+
+
+def complete(published: Connection, conditions: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The conditions with every field of the vocabulary, and the tests of their materials."""
+    table = conditions.with_columns(
+        pl.lit(None, FIELDS[name]).alias(name)
+        if name not in conditions.columns
+        else pl.col(name).cast(FIELDS[name])
+        for name in (*_ASKED, *LOAD_OF.values())
+    )
+    implied = pl.coalesce(
+        pl.when(pl.col(load).is_not_null()).then(pl.lit(kind)) for kind, load in LOAD_OF.items()
+    )
+    one_load = pl.sum_horizontal(pl.col(LOAD_OF.values()).is_not_null()) == 1
+    table = table.with_columns(control=pl.coalesce("control", pl.when(one_load).then(implied)))
+    tests = material_tests(published, table["material"].drop_nulls().unique().to_list())
+    known = tests["material"].unique(maintain_order=True)
+    spelling = (
+        pl.col("material")
+        .str.to_lowercase()
+        .replace_strict(
+            {name.lower(): name for name in known}, default="material", return_dtype=pl.String
+        )
+    )
+    is_known = pl.col("material").is_in(known.implode()).fill_null(False)
+    table = table.with_columns(material=pl.when(is_known).then("material").otherwise(spelling))
+    _refuse_bare_names(published, table.filter(~is_known))
+
+    table = table.with_row_index("row").with_columns(question=pl.col("row").first().over(_ASKED))
+    questions = table.filter(is_known, pl.col("row") == pl.col("question")).select(
+        "question", *_ASKED
+    )
+    pairs = questions.join(tests.select(_ASKED).unique(), on="material", suffix=" tested")
+    pairs = _narrow(pairs, ["control", "campaign"])
+    filled = _agreed(pairs, CHOICES)
+    pairs = _narrow(pairs, ["temperature_c", *HEAT])
+    filled = filled.join(_agreed(pairs, FOLLOWERS), on="question")
+    sole = pairs.group_by("question").agg(
+        pl.when(pl.col(f"{name} tested").n_unique() == 1)
+        .then(pl.col(f"{name} tested").first())
+        .alias(f"{name} tested")
+        for name in ("campaign", "control")
+    )
+    table = table.join(
+        filled.join(sole, on="question"), on="question", how="left", maintain_order="left"
+    )
+    table = table.with_columns(
+        pl.coalesce(name, f"{name} tested") for name in _ASKED if name != "material"
+    )
+    return table.drop("row", "question", pl.selectors.ends_with(" tested")), tests
+
+
+def _narrow(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
+    """Keep the tests that have a given value, wherever some do."""
+    for name in fields:
+        same = (pl.col(name) == pl.col(f"{name} tested")).fill_null(False)
+        pairs = pairs.filter(same | ~same.any().over("question"))
+    return pairs
+
+
+def _agreed(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
+    """For each question, the one tested value of each field. A field with several must be given."""
+    # Tests that state no temperature beside some that do were run in the lab's air.
+    stated = pl.col("temperature_c tested")
+    pairs = pairs.with_columns(
+        pl.when(stated.is_not_null().any().over("question")).then(
+            stated.fill_null(ROOM_TEMPERATURE_C)
+        )
+    )
+    values = pairs.group_by("question", "material", *fields).agg(
+        pl.col(f"{name} tested").drop_nulls().unique().sort() for name in fields
+    )
+    is_open = [
+        pl.col(name).is_null() & (pl.col(f"{name} tested").list.len() > 1) for name in fields
+    ]
+    for row in values.filter(pl.any_horizontal(is_open)).sort("question").head(1).to_dicts():
+        varying = "; ".join(
+            f"{name} ({_describe(row[f'{name} tested'])})"
+            for name in fields
+            if row[name] is None and len(row[f"{name} tested"]) > 1
+        )
+        where = f"Row {row['question'] + 1}: " if row["question"] else ""
+        raise ModelError(
+            f"{where}The tests of {row['material']!r} differ, so give a value for {varying}."
+        )
+    return values.select("question", pl.selectors.ends_with(" tested").list.first())
+
+
+def _describe(values: list) -> str:
+    texts = [value if isinstance(value, str) else f"{value:g}" for value in values]
+    return ", ".join(texts) if len(texts) <= 6 else f"{texts[0]} to {texts[-1]}"
+
+
+def _refuse_bare_names(published: Connection, unknown: pl.DataFrame) -> None:
+    for name in unknown.filter(pl.all_horizontal(pl.col(HEAT).is_null()))["material"].head(1):
+        names = select(published, "select material from materials where tests > 0")["material"]
+        cause = (
+            f"There is no material {name!r}{suggest(name, names)}"
+            if name
+            else "No material is named"
+        )
+        raise ModelError(
+            f"{cause}. `cyclewise sql 'from materials'` lists the known ones. For a new material, "
+            f"give what you know of {', '.join(HEAT)}."
+        )

@@ -1,0 +1,85 @@
+"""The version of the life model that answers, and what an answer must say about it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import polars as pl
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.errors import ModelError
+from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.workspace import Workspace
+
+SIMULATED = "SIMULATED: this material's tests were generated, not measured."
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    workspace: Workspace
+    version: int
+    is_serving: bool
+    file: str | None
+    simulated_file: str | None
+
+    @classmethod
+    def find(cls, workspace: Workspace, published: Connection, version: int | None) -> Self:
+        """The serving version, or an earlier one that served."""
+        versions = published.execute(
+            "select model_version, model_state = 'serving', file, simulated_file "
+            "from model_versions where model_state in ('serving', 'retired') order by all"
+        ).fetchall()
+        if not versions:
+            raise ModelError("No model serves yet. `cyclewise run` fits one.")
+        for row in versions:
+            if row[0] == version or (version is None and row[1]):
+                return cls(workspace, *row)
+        raise ModelError(f"No version {version} has served. The table model_versions lists them.")
+
+    def model(self, simulated: bool) -> LifeModel:
+        file = (self.simulated_file or self.file) if simulated else self.file
+        if not file:
+            raise ModelError(
+                "This model knows only simulated tests, which never answer for real ones."
+            )
+        return _load(self.workspace, file)
+
+    def standing(self, published: Connection, materials: pl.Series) -> pl.DataFrame:
+        """For each material: whether it is simulated, and a `note` if the model is not up with it."""
+        known = select(
+            published,
+            "from materials where material in (select unnest(?::varchar[]))",
+            [materials.drop_nulls().unique().to_list()],
+        )
+        refresh = "; `cyclewise run` updates it."
+        lacks, removed = pl.col("tests_not_learned"), pl.col("tests_removed")
+        sentences = [pl.when("simulated").then(pl.lit(SIMULATED))]
+        if self.is_serving:
+            sentences += [
+                pl.when(lacks > 0).then(
+                    pl.format(
+                        "The model lacks {} of this material's {} tests" + refresh, lacks, "tests"
+                    )
+                ),
+                pl.when(removed > 0).then(
+                    pl.format(
+                        "The model still holds {} removed tests of this material" + refresh, removed
+                    )
+                ),
+            ]
+        else:
+            sentences.append(
+                pl.lit("This is an earlier model, which may lack some of this material's tests.")
+            )
+        note = pl.concat_str(sentences, separator=" ", ignore_nulls=True)
+        notes = known.select("material", "simulated", note=note)
+        asked = materials.alias("material").to_frame()
+        return asked.join(notes, on="material", how="left", maintain_order="left").select(
+            pl.col("simulated").fill_null(False), pl.col("note").fill_null("")
+        )
+
+
+@lru_cache(maxsize=4)
+def _load(workspace: Workspace, file: str) -> LifeModel:
+    return LifeModel.from_bytes(read_model(workspace, file))

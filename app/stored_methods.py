@@ -1,0 +1,136 @@
+"""Predict with one of the papers' stored models instead of the life model."""
+
+import json
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.ml.methods import get_method
+from cyclewise.ml.samples import Bounds, normalise
+from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.workspace import Workspace
+
+SOURCE = "source"
+
+
+def predict_with(
+    workspace: Workspace,
+    published: Connection,
+    conditions: pl.DataFrame,
+    method: str,
+    study: str | None,
+    target: str | None,
+) -> pl.DataFrame:
+    """These models give a bare number, so the interval is null."""
+    models = select(
+        published,
+        "from models where method = ? and file is not null and source_split = 0 "
+        "and (role = 'transfer' or role = 'source' and feature_set = 'all')",
+        [method],
+    ).with_columns(pl.col("target").fill_null(SOURCE))
+    members = select(published, "select distinct study, target, material from study_tests")
+    members = members.filter(pl.col("material").is_in(conditions["material"].implode()))
+    study = _choose_study(models, members, method, study)
+    models, members = models.filter(study=study), members.filter(study=study).drop_nulls("target")
+    if target and target not in models["target"]:
+        raise ModelError(
+            f"{study} has no target {target!r}. Choose from {', '.join(models['target'])}."
+        )
+
+    conditions = conditions.with_row_index("row")
+    parts = []
+    for (material, temperature), rows in conditions.group_by("material", "temperature_c"):
+        name = target or _choose_target(
+            members.filter(pl.col("material").eq_missing(material))["target"], temperature
+        )
+        model = models.filter(target=name).row(0, named=True)
+        parts.append(_predict(workspace, published, model, rows).with_columns(rows["row"]))
+    return pl.concat(parts).sort("row").drop("row")
+
+
+def _choose_study(
+    models: pl.DataFrame, members: pl.DataFrame, method: str, study: str | None
+) -> str:
+    having = models["study"].unique().sort().to_list()
+    if study and study not in having:
+        raise ModelError(f"No study {study!r}{suggest(study, having)} has a stored {method} model.")
+    measured = models.filter(~pl.col("simulated"))["study"].unique().sort().to_list()
+    fitting = [study] if study else [s for s in having if s in members["study"]] or measured
+    if not fitting:
+        raise ModelError(f"No study has a stored {method} model. `cyclewise run` trains them.")
+    if len(fitting) > 1:
+        raise ModelError(f"Say with --study whose {method} model to use: {', '.join(fitting)}.")
+    return str(fitting[0])
+
+
+def _choose_target(targets: pl.Series, temperature: Any) -> str:
+    """A target's material gets its transfer model, and any other the source model."""
+    if targets.is_empty():
+        return SOURCE
+    if temperature is not None and (name := f"temperature_c={temperature:g}") in targets:
+        return name
+    if len(targets) == 1 and "=" not in targets[0]:
+        return str(targets[0])
+    raise ModelError(
+        f"Say with --target which model to use: {', '.join([SOURCE, *targets.sort()])}."
+    )
+
+
+def _predict(
+    workspace: Workspace, published: Connection, model: dict[str, Any], rows: pl.DataFrame
+) -> pl.DataFrame:
+    tested = select(
+        published,
+        "select feature, min(feature_value) as low, max(feature_value) as high, "
+        "list(distinct feature_value) filter (material = $material) as own "
+        "from normalised_features join study_tests using (study, test_id) where study = $study "
+        "and source_split = 0 and coalesce(target, 'source') = $target group by feature",
+        {"material": rows["material"][0], "study": model["study"], "target": model["target"]},
+    ).rows_by_key("feature", unique=True)
+    rows = rows.with_columns(
+        yield_ratio=pl.col("yield_strength_mpa") / pl.col("tensile_strength_mpa")
+    )
+    for feature in model["features"]:
+        if feature not in rows.columns or rows[feature].has_nulls():
+            own = tested[feature][2] or []
+            if len(own) != 1:
+                raise ModelError(
+                    f"The {model['method']} model of {model['study']} needs {feature}."
+                )
+            value = pl.lit(own[0], pl.Float64)
+            rows = rows.with_columns(
+                (pl.col(feature).fill_null(value) if feature in rows else value).alias(feature)
+            )
+        elif not rows[feature].dtype.is_numeric():
+            raise ModelError(f"{feature} must be a number.")
+
+    method = get_method(model["method"])
+    bounds = {name: Bounds(**values) for name, values in json.loads(model["bounds"]).items()}
+    fitted = method.from_bytes(read_model(workspace, model["file"]))
+    cycles = method.predict(fitted, normalise(rows, model["features"], bounds)).cycles
+    outside = [
+        pl.when(~pl.col(f).is_between(*tested[f][:2])).then(pl.lit(f)) for f in model["features"]
+    ]
+    reasons = pl.concat_str(outside, separator=", ", ignore_nulls=True)
+    note = "SIMULATED study. " * model["simulated"] + "The study is stale. " * model["stale"]
+    return rows.select(
+        cycles_median=pl.Series(cycles),
+        cycles_lower=pl.lit(None, pl.Float64),
+        cycles_upper=pl.lit(None, pl.Float64),
+        extrapolated=reasons != "",
+        extrapolates_in=reasons,
+        model_version=pl.lit(
+            f"{model['method']} of {model['study']}, {model['target']}, {model['file']}"
+        ),
+        simulated=pl.lit(model["simulated"]),
+        note=pl.Series(
+            np.where(
+                cycles > 0,
+                note + "This method gives no interval.",
+                note + "No life is zero or less: this method fails here.",
+            )
+        ),
+    )

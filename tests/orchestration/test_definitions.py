@@ -1,0 +1,88 @@
+from datetime import UTC, datetime
+
+import dagster as dg
+import pytest
+
+from cyclewise.app.pipeline import report
+from cyclewise.orchestration import dbt
+from cyclewise.orchestration import instance as instances
+from cyclewise.orchestration.definitions import definitions
+from cyclewise.orchestration.runtime import Runtime
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.workspace import Workspace
+
+CHAIN = [
+    "raw_tests",
+    "stg_records",
+    "tests",
+    "conditions",
+    "study_splits",
+    "int_feature_bounds",
+    "int_normalised_features",
+    "tuned_models",
+    "feature_selection",
+    "selected_models",
+    "cross_validations",
+    "transfer_runs",
+    "shap_tables",
+    "feature_importance",
+    "report",
+]
+
+
+def load(user):
+    return definitions(Runtime(Workspace(user.root)), [report])
+
+
+def test_one_lineage_runs_from_raw_tests_to_the_report(user):
+    graph = load(user).resolve_asset_graph()
+    for index, name in enumerate(CHAIN[1:]):
+        upstream = dg.AssetSelection.assets(name).upstream().resolve(graph)
+        assert dg.AssetKey(CHAIN[index]) in upstream
+        assert graph.get(dg.AssetKey(name)).is_partitioned == (index >= 3)
+    assert not graph.external_asset_keys
+    blocking = {key.name for key in graph.asset_check_keys if graph.get_check_spec(key).blocking}
+    assert {"finite", "monotone", "tests_are_not_doubled"} <= blocking
+    assert not {"intervals_hold", "study_intervals_hold"} & blocking
+
+
+def test_the_schedules_ask_only_for_what_is_stale(user, new_bar, small_study):
+    user.write("settings.toml", 'schedule = "30 4 * * *"')
+    repository = load(user).get_repository_def()
+
+    def asked():
+        with instances.open_instance(Workspace(user.root)) as instance:
+            context = dg.build_schedule_context(
+                instance, datetime.now(UTC), repository_def=repository
+            )
+            ticks = [schedule.evaluate_tick(context) for schedule in repository.schedule_defs]
+        return {request.partition_key for tick in ticks for request in tick.run_requests}
+
+    assert [schedule.cron_schedule for schedule in repository.schedule_defs] == ["30 4 * * *"] * 2
+    assert asked() == set()
+    user.write("studies/small.toml", small_study)
+    assert asked() == {"small"}
+    user.run("load", new_bar)
+    assert asked() == {None, "small"}
+
+    user.write("settings.toml", 'schedule = "nightly"')
+    with pytest.raises(WarehouseError, match="schedule: expected five cron fields"):
+        load(user)
+
+
+def test_the_run_history_is_bounded(user, monkeypatch):
+    monkeypatch.setattr(instances, "KEPT_RUNS", 2)
+    job = dg.GraphDefinition("nothing", node_defs=[dg.op(name="nothing_op")(lambda: None)]).to_job()
+    with instances.open_instance(Workspace(user.root)) as instance:
+        for _ in range(4):
+            job.execute_in_process(instance=instance)
+        instances.tidy(instance, Workspace(user.root))
+        assert instance.get_runs_count() == 2
+    assert len(list(user.root.glob("internal/dagster/history/runs/*-*.db"))) == 2
+
+
+def test_the_unit_tests_of_the_later_stages(user):
+    selection = ("--select", "test_type:unit", "--exclude", "path:models/marts/tests")
+    results = dbt.invoke(Workspace(user.root), "test", *selection)
+    assert {result.status for result in results} == {"pass"}
+    assert "bounds_come_from_training_fractures_alone" in {result.node.name for result in results}

@@ -1,0 +1,123 @@
+"""After each fault every accepted test is there, the results are whole, and the next run works."""
+
+import resource
+import shutil
+import signal
+
+import duckdb
+import pytest
+
+NUMBERS = "select * exclude (result_key) from metrics order by all"
+COUNTS = "select (select count(*) from tests), (select sum(replicates) from conditions)"
+
+
+def kill_in(module, function, call=1):
+    """Python that sends its own process SIGKILL just after the nth call of a function."""
+    return f"""
+import itertools, os, {module} as module
+real, calls = module.{function}, itertools.count(1)
+def dying(*arguments, **options):
+    result = real(*arguments, **options)
+    if next(calls) == {call}:
+        os.kill(os.getpid(), 9)
+    return result
+module.{function} = dying
+"""
+
+
+def recovers(user, tests):
+    user.run("run")
+    assert user.sql(COUNTS) == [(tests, tests)]
+    assert user.sql("select tests from model_versions where model_state = 'serving'") == [(tests,)]
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "call", "tests"),
+    [
+        ("cyclewise.warehouse.database", "insert", 2, 318),
+        ("dbt.task.run", "ModelRunner.execute", 12, 321),
+        ("cyclewise.warehouse.publishing", "_copy_marts", 1, 321),
+    ],
+    ids=["load", "dbt", "publishing"],
+)
+def test_a_load_that_is_killed(user, new_bar, module, function, call, tests):
+    user.run("load", new_bar, prelude=kill_in(module, function, call), status=-signal.SIGKILL)
+    assert user.sql(COUNTS) == [(318, 318)]
+    recovers(user, tests)
+
+
+def test_killed_training_resumes_and_gives_the_same_numbers(user, serving, small_study, tmp_path):
+    twin = serving.copy(tmp_path / "twin")
+    for each in (user, twin):
+        each.write("studies/small.toml", small_study)
+    twin.run("run")
+    fault = kill_in("cyclewise.orchestration.stages", "_save", 5)
+    user.run("run", prelude=fault, status=-signal.SIGKILL)
+    assert user.sql("select count(*) from metrics") == [(0,)]
+    assert "tuned models" not in user.run("run")[1]
+    assert user.sql(NUMBERS) == twin.sql(NUMBERS) != []
+
+
+def test_a_full_disk(user, tmp_path):
+    rows = "".join(f"big,{0.01 + n / 1e6},6,{400 - n // 10}\n" for n in range(2000))
+    (tmp_path / "big.csv").write_text("material,strain_amplitude,slenderness,cycles\n" + rows)
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    assert "Error" in user.run("load", tmp_path / "big.csv", status=1, preexec_fn=no_room)[1]
+    assert user.sql(COUNTS) == [(318, 318)]
+    user.run("load", tmp_path / "big.csv")
+    assert user.sql(COUNTS) == [(2318, 2318)]
+
+
+def test_commands_at_once_beside_an_open_client_that_may_write(user, new_bar):
+    with duckdb.connect(user.root / "published/cyclewise.duckdb") as client:
+        client.execute("delete from tests")
+        assert user.json("sql", "select count(*) as n from tests") == [{"n": 318}]
+        shutil.copy(new_bar, user.root / "inbox")
+        commands = [user.start("run"), user.start("run"), user.start("load", new_bar)]
+        remarks = [command.communicate(timeout=300)[1] for command in commands]
+        assert [command.returncode for command in commands] == [0, 0, 0], remarks
+        assert user.sql(COUNTS) == [(321, 321)]
+    assert user.sql("select tests from model_versions") == [(318,), (321,)]
+
+
+def test_a_failing_dbt_test_publishes_nothing(user, new_bar):
+    damage = """
+import cyclewise.orchestration.dbt as dbt
+from cyclewise.warehouse.database import connect
+real = dbt.build
+def doubling(workspace, stage):
+    with connect(workspace) as connection:
+        connection.execute("insert into raw.records from raw.records limit 1")
+        try:
+            return real(workspace, stage)
+        finally:
+            connection.execute("delete from raw.records where rowid = (select max(rowid) from raw.records)")
+dbt.build = doubling
+"""
+    assert "tests_are_not_doubled" in user.run("load", new_bar, prelude=damage, status=1)[1]
+    assert user.sql(COUNTS) == [(318, 318)]
+    recovers(user, 321)
+
+
+def test_results_that_fail_their_tests_are_not_published(user, small_study):
+    wrong_scores = """
+import polars as pl, cyclewise.orchestration.stages as stages
+real = stages.score
+stages.score = lambda *arguments: real(*arguments).with_columns(r2=pl.lit(1.5))
+"""
+    user.write("studies/small.toml", small_study)
+    assert "metrics_are_finite" in user.run("run", prelude=wrong_scores, status=1)[1]
+    assert user.sql("select study_state, (select count(*) from metrics) from studies") == [
+        ("failed", 0)
+    ]
+    user.run("run")
+    assert user.sql("select study_state from studies") == [("current",)]
+
+
+def test_a_copy_that_followed_the_links_still_works(serving, new_bar, tmp_path):
+    restored = type(serving)(shutil.copytree(serving.root, tmp_path / "restored"))
+    restored.run("load", new_bar)
+    assert restored.sql(COUNTS) == [(321, 321)]

@@ -1,0 +1,73 @@
+import duckdb
+import polars as pl
+import pytest
+
+from cyclewise.warehouse.database import FORMAT_VERSION, connect, insert, transaction
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.publishing import publish, read_published
+from cyclewise.warehouse.settings import read_settings
+from cyclewise.warehouse.workspace import Workspace, file_stem
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "it's a workspace")
+
+
+def test_a_newer_format_is_refused_for_reading_and_writing(workspace):
+    with connect(workspace) as connection:
+        connection.execute("update format set version = ?", [FORMAT_VERSION + 1])
+        publish(workspace, connection)
+    for opened in (connect, read_published):
+        with pytest.raises(WarehouseError, match="newer Cyclewise"), opened(workspace):
+            pass
+
+
+def test_rows_go_in_by_name_and_all_or_none(workspace):
+    with connect(workspace) as connection:
+        insert(connection, "raw.state", pl.DataFrame({"value": ["v"], "name": ["n"]}))
+        with pytest.raises(duckdb.BinderException), transaction(connection):
+            insert(connection, "raw.state", pl.DataFrame({"name": ["second"]}))
+            insert(connection, "raw.state", pl.DataFrame({"name": ["third"], "extra": [1]}))
+        assert connection.execute("from raw.state").fetchall() == [("n", "v")]
+
+
+def test_an_open_client_keeps_its_snapshot_and_old_ones_are_pruned(workspace):
+    with connect(workspace) as connection:
+        connection.execute("create table numbers as select 0 as n")
+        publish(workspace, connection)
+        with duckdb.connect(workspace.published, read_only=True) as client:
+            for _ in range(4):
+                connection.execute("update numbers set n = n + 1")
+                publish(workspace, connection)
+            assert client.execute("from numbers").fetchall() == [(0,)]
+    with read_published(workspace) as published:
+        assert published.execute("from numbers").fetchall() == [(4,)]
+        (tags,) = published.execute(
+            "select tags from duckdb_databases where not internal"
+        ).fetchone()
+    assert tags["storage_version"].startswith("v1.2")
+    assert len(list(workspace.snapshots.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("workers = 0", "workers"),
+        ("shedule = ''", "shedule"),
+        ("timezone = 'Mars'", "timezone"),
+        ("=", "TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(workspace, text, message):
+    workspace.root.mkdir()
+    workspace.settings_file.write_text(text)
+    with pytest.raises(WarehouseError, match=message):
+        read_settings(workspace)
+
+
+def test_names_give_distinct_files_inside_their_folder():
+    stems = [file_stem(name) for name in ("a-b", "a b", "A-b", "../a-b", "鋼", "鉄")]
+    assert stems[0] == "a-b"
+    assert len(set(stems)) == 6
+    assert not any("/" in stem or "." in stem for stem in stems)
