@@ -25,7 +25,7 @@ def stored_tests(
         ) using (test_id)
         where {where} order by test_id
     """
-    return pl.DataFrame(connection.execute(query, parameters).to_arrow_table())
+    return pl.DataFrame(connection.sql(query, params=parameters).to_arrow_table())
 
 
 def next_id(connection: Connection, table: str, column: str) -> int:

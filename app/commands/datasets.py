@@ -53,5 +53,7 @@ def add(workspace: Workspace, name: str, file: Path | None, replace: bool) -> No
     with connect(workspace) as connection:
         load = add_dataset(workspace, connection, dataset, tests, replace=replace)
     report(workspace, [load])
+    for caveat in tests.remarks:
+        remark(caveat)
     say(f"Credit: {dataset.credit}\nLicence: {dataset.licence}")
     say(f"Next: cyclewise run --study {dataset.study}")

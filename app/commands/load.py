@@ -151,6 +151,7 @@ def report(workspace: Workspace, loads: Sequence[Load], output_format: str = "ta
 
 _DOUBTS = """
     select check_name, count(distinct test_id)
-    from (select check_name, unnest(test_ids) as test_id from data_issues) join tests using (test_id)
+    from (select check_name, unnest(test_ids) as test_id from data_issues)
+    join tests using (test_id)
     where list_contains(?::integer[], load_id) group by check_name order by check_name
 """

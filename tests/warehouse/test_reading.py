@@ -224,6 +224,14 @@ def test_a_block_shares_what_only_its_first_row_has(read):
     assert tests["yield_strength_mpa"].to_list() == [500, 500, None, None]
 
 
+def test_a_condition_written_once_is_neither_guessed_nor_lost(read):
+    text = "material,T,σa,Nf\nA,20,3,1\nA,,4,1\nA,500,5,1\nA,,6,1\nB,,7,1\n"
+    with pytest.raises(WarehouseError, match="--set blanks="):
+        read(text)
+    assert read(text, blanks="above")["temperature_c"].to_list() == [20, 20, 500, 500, None]
+    assert read(text, blanks="unknown")["temperature_c"].to_list() == [20, None, 500, None, None]
+
+
 def test_outcomes_and_notes_are_not_descriptors(read):
     (test,) = read(
         "σa,Nf,N,S,dB,Heat,Cut on,Crack length (mm),Failure location,Operator\n"

@@ -36,6 +36,7 @@ class Dataset:
     file_name: str
     home: Download | Callable[[], bytes]
     arrange: Callable[[str, bytes], list[Grid]] = read_grids
+    caveats: tuple[str, ...] = ()
 
 
 DATASETS = {
@@ -65,6 +66,11 @@ DATASETS = {
                 "5bc7a65b3d81c3c43170e17c3e5d7351072e39041633b68a6d0880becab8f8a8",
             ),
             arrange=superalloys.arrange,
+            caveats=(
+                "The source gives no unit for strain. It is read as an amplitude in percent.",
+                "Every life of four of the alloys is even, so they may be reversals. "
+                "They are kept as published.",
+            ),
         ),
         Dataset(
             name="welded-joints",
@@ -79,6 +85,10 @@ DATASETS = {
                 "fa62bcfe9fac4e6a57306f5943e8075becc32a776bad685e397a21de45d0f28e",
             ),
             arrange=welds.arrange,
+            caveats=(
+                "The points were digitised from figures by machine, and some are wrong.",
+                "The sheet L-N is left out: its loads are forces, which give no stress.",
+            ),
         ),
         Dataset(
             name="simulated-hot-steel",
@@ -109,7 +119,8 @@ def read_dataset(dataset: Dataset, file: Path | None = None) -> LabFile:
     else:
         content = dataset.home()
     grids = dataset.arrange(dataset.file_name, content)
-    return replace(tests_in(dataset.file_name, content, grids, Options()), remarks=[])
+    tests = tests_in(dataset.file_name, content, grids, Options())
+    return replace(tests, remarks=[*dataset.caveats])
 
 
 def add_dataset(

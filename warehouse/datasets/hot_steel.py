@@ -2,7 +2,7 @@
 
 The 29 columns are 27 descriptions of a heat, the stress amplitude and the life. Log life is
 linear in the five TRUE_FEATURES, with a shift for each temperature and normal scatter. The other
-columns are drawn independently, except that tensile strength loosely follows yield strength.
+columns are independent, except that tensile strength loosely follows yield strength.
 """
 
 import numpy as np
@@ -10,23 +10,24 @@ import polars as pl
 
 SEED = 2026
 TESTS_AT = {20: 60, 400: 50, 500: 59, 600: 45}
-HEATS = 30
+HEATS = 45
 SCATTER = 0.12
 
 # Decades of life per unit of each feature, and the value at which it adds nothing.
 _LAW = {
     "stress_amplitude_mpa": (-0.010, 400),
-    "yield_strength_mpa": (0.0050, 600),
-    "W": (0.70, 0.9),
-    "TFS": (0.0024, 1400),
-    "elongation_pct": (0.085, 21),
+    "yield_strength_mpa": (0.0055, 600),
+    "W": (0.75, 0.9),
+    "TFS": (0.0028, 1400),
+    "elongation_pct": (0.095, 21),
 }
 TRUE_FEATURES = tuple(_LAW)
 
 # Per temperature: the share of cold strength that is left, and the mean stress amplitude in MPa.
 _HOT = {20: (1.0, 470), 400: (0.86, 400), 500: (0.78, 355), 600: (0.64, 280)}
 
-# Composition in weight percent, then ingot size, reduction ratio, inclusions and grain size.
+# Composition in weight percent, then ingot size, reduction ratio, inclusions and grain size,
+# then the tensile test. Hardening is what the tensile strength adds to the yield strength.
 _RANGES = {
     "C": (0.1, 0.4),
     "Si": (0.15, 0.5),
@@ -52,16 +53,29 @@ _RANGES = {
     "Ags": (5, 10),
     "RA": (45, 72),
     "yield_strength_mpa": (560, 860),
+    "hardening": (60, 420),
     "TFS": (1250, 1850),
     "elongation_pct": (14, 28),
 }
 
 
+def _heats(random: np.random.RandomState) -> dict[str, np.ndarray]:
+    """Evenly spread and nearly uncorrelated, so that no column mimics another by chance."""
+    draws = random.normal(size=(HEATS, len(_RANGES)))
+    whitened = np.linalg.solve(np.linalg.cholesky(np.cov(draws.T)), draws.T)
+    shares = whitened.argsort().argsort() / (HEATS - 1)
+    heats = {
+        name: low + (high - low) * share
+        for (name, (low, high)), share in zip(_RANGES.items(), shares, strict=True)
+    }
+    heats["tensile_strength_mpa"] = heats["yield_strength_mpa"] + heats.pop("hardening")
+    return heats
+
+
 def simulate(seed: int = SEED) -> pl.DataFrame:
     # The legacy generator's stream is frozen, so that every NumPy gives the same tests.
     random = np.random.RandomState(seed)
-    heats = {name: random.uniform(*limits, HEATS) for name, limits in _RANGES.items()}
-    heats["tensile_strength_mpa"] = heats["yield_strength_mpa"] + random.uniform(60, 420, HEATS)
+    heats = _heats(random)
     parts = []
     for temperature, count in TESTS_AT.items():
         strength_left, mean_stress = _HOT[temperature]

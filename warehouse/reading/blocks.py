@@ -1,4 +1,4 @@
-"""Tables that write a material once, for the block of rows below it."""
+"""Tables that write a material or a condition once, for the block of rows below it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from cyclewise.warehouse.reading.columns import DESCRIPTOR, Column
+from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
@@ -40,6 +41,30 @@ def fill_blocks(table: Table, columns: Sequence[Column]) -> Table:
     # A row that only heads a block, with the tests below it, is no test itself.
     is_heading = starts & ~has_more.to_series() & ~starts.shift(-1, fill_value=True)
     return replace(table, cells=filled).filter(~is_heading)
+
+
+def fill_conditions(
+    table: Table, columns: Sequence[Column], blanks: str | None, problems: Problems
+) -> Table:
+    """A number followed by blanks may hold for them all, as in merged cells, or be all we know."""
+    cells = table.cells
+    in_file = [column for column in columns if column.name in cells.columns]
+    numeric = [c.name for c in in_file if c.dimension and c.field != "cycles"]
+    materials = [column.name for column in in_file if column.field == "material"]
+    if blanks == "above":
+        names = [*numeric, *(c.name for c in in_file if c.quantity == DESCRIPTOR)]
+        block = pl.col(materials[0]).rle_id() if materials else pl.lit(0)
+        filled = cells.with_columns(pl.col(name).forward_fill().over(block) for name in names)
+        return replace(table, cells=filled)
+    for column in cells.select(numeric if blanks is None else []):
+        is_sparse = column.null_count() >= max(2, column.count())
+        if is_sparse and column[0] is not None and not (column == column.shift()).any():
+            problems.add_column(
+                column.name,
+                "its empty cells could repeat the value above them, or be unknown. "
+                "Say which with --set blanks=above or --set blanks=unknown.",
+            )
+    return table
 
 
 def _carried(name: pl.Expr) -> pl.Expr:

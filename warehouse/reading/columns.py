@@ -1,5 +1,6 @@
 """Which column of a table gives which field."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,24 +19,26 @@ from cyclewise.warehouse.reading.headers import (
 )
 from cyclewise.warehouse.reading.problems import Problems, map_option
 from cyclewise.warehouse.reading.tables import UNNAMED
-from cyclewise.warehouse.reading.units import Unit, usual_unit
+from cyclewise.warehouse.reading.units import Unit, find_unit, unit_endings, usual_unit
 from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS
 
 DESCRIPTOR, NOTE = "descriptor", "note"
+# What says that a column holds a field, from the weakest authority to the strongest.
+DEFAULT, SYMBOL, NAME, MAPPED, SET = range(5)
 # Several columns may say how a test ended, and they must then agree.
 ENDINGS = ("runout", "fractured", "status")
 _DATE = r"^\d{1,4}[-/.](?:\d{1,2}|\p{L}{3})[-/.]\d{2,4}\b|^\d{1,2}:\d\d"
+_ENDING = re.compile(r"run.?out|censor|surviv|suspen|fail|fractur|broke|ruptur|status")
+_FLAG = r"(?i)^(?:[01](?:[.,]0)?|true|false|yes|no|[ynx])$"
 _RANK = {quantity: rank for rank, quantity in enumerate(QUANTITIES)}
 
 
 @dataclass(frozen=True)
 class Column:
-    """`authority` is 3 for --set, 2 for --map, 1 for a name, 0 for a symbol, -1 for a default."""
-
     name: str
     quantity: str
     unit: Unit | None = None
-    authority: int = 1
+    authority: int = NAME
     strange: str | None = None
     unit_is_given: bool = False
 
@@ -61,8 +64,11 @@ def name_column(cells: pl.Series, mapping: Mapping[str, str]) -> Column:
     if key := find_mapped(header, mapping):
         return _mapped(header, mapping[key].strip())
     if meaning and plain(header) not in {"log_life", "test_id"}:
-        authority = 0 if meaning.by_symbol else 1
+        authority = SYMBOL if meaning.by_symbol else NAME
         return Column(header, meaning.quantity, meaning.unit, authority, meaning.strange)
+    if _ENDING.search(plain(header)) and cells.count() and cells.str.contains(_FLAG).all():
+        # Flags under a header about run-outs or fracture, whose sense the user must give.
+        return Column(header, "status")
     dates = cells.drop_nulls().head(1000).str.contains(_DATE)
     noted = is_note(header) or UNNAMED.fullmatch(header) or (len(dates) and dates.all())
     return Column(header, NOTE if noted else DESCRIPTOR)
@@ -79,7 +85,7 @@ def name_setting(column: str, name: str, authority: int) -> Column:
 
 def _mapped(header: str, target: str) -> Column:
     if target.lower() in {DESCRIPTOR, NOTE}:
-        return Column(header, target.lower(), authority=2)
+        return Column(header, target.lower(), authority=MAPPED)
     meaning = recognise(target)
     if meaning is None or meaning.strange or meaning.quantity in AMPLITUDES:
         choices = ", ".join(q for q in [*QUANTITIES, DESCRIPTOR, NOTE] if q not in AMPLITUDES)
@@ -90,22 +96,17 @@ def _mapped(header: str, target: str) -> Column:
     own = _own_unit(header, meaning)
     # The _mpa of a field's name is no statement about a column that is headed in ksi.
     if meaning.unit and not (own and target in FIELDS):
-        return Column(header, meaning.quantity, meaning.unit, 2, unit_is_given=True)
-    return Column(header, meaning.quantity, own, 2)
+        return Column(header, meaning.quantity, meaning.unit, MAPPED, unit_is_given=True)
+    return Column(header, meaning.quantity, own, MAPPED)
 
 
 def _own_unit(header: str, meaning: Meaning) -> Unit | None:
-    """The unit in a header whose name is unknown, found by lending it a known name."""
-    words = (
-        header.replace("(", " (").replace("[", " [").replace("_", " ").replace(" / ", " ").split()
-    )
-    own = recognise(header)
-    if own and QUANTITIES[own.quantity].dimension == QUANTITIES[meaning.quantity].dimension:
+    """The unit that ends a header, even if its name is unknown."""
+    dimension, own = QUANTITIES[meaning.quantity].dimension, recognise(header)
+    if own and QUANTITIES[own.quantity].dimension == dimension:
         return own.unit
-    name = meaning.quantity.removesuffix("_mpa").removesuffix("_mm").removesuffix("_hz")
-    name = name.removesuffix("_c").removesuffix("_pct").removesuffix("_s")
-    lent = recognise(f"{name} {words[-1]}") if len(words) > 1 else None
-    return lent.unit if lent else None
+    endings = (find_unit(dimension, ending) for ending in unit_endings(header) if dimension)
+    return next(filter(None, endings), None)
 
 
 def settle(columns: list[Column], control: str | None, problems: Problems) -> list[Column]:
@@ -115,7 +116,7 @@ def settle(columns: list[Column], control: str | None, problems: Problems) -> li
     rivals = defaultdict(list)
     for column in columns:
         # Beside another load, a lone S is sulphur.
-        if column.quantity == "stress" and column.authority == 0 and has_load:
+        if column.quantity == "stress" and column.authority == SYMBOL and has_load:
             column = Column(column.name, DESCRIPTOR)
         rivals[column.field].append(column)
     settled = []
@@ -124,12 +125,12 @@ def settle(columns: list[Column], control: str | None, problems: Problems) -> li
             settled += group
             continue
         best, *others = sorted(group, key=_precedence)
-        if others and _precedence(others[0]) == _precedence(best) and field != "specimen":
-            if best.dimension or best.authority > 0:
-                problems.add(
-                    f"columns {best.name!r} and {others[0].name!r} both give {field}. "
-                    f"Set one aside, as with {map_option(others[0].name, NOTE)}."
-                )
+        is_tie = others and _precedence(others[0]) == _precedence(best)
+        if is_tie and field != "specimen" and (best.dimension or best.authority > SYMBOL):
+            problems.add(
+                f"columns {best.name!r} and {others[0].name!r} both give {field}. "
+                f"Set one aside, as with {map_option(others[0].name, NOTE)}."
+            )
         settled += [_checked(best, control, problems), *(_outranked(c, best) for c in others)]
     order = [column.name for column in columns]
     return sorted(settled, key=lambda column: order.index(column.name))
@@ -142,7 +143,7 @@ def _precedence(column: Column) -> tuple[bool, int, int]:
 def _outranked(column: Column, best: Column) -> Column:
     if column.quantity.endswith("_max") and column.quantity != best.quantity:
         return column
-    is_symbol = column.authority == 0 and column.field != "specimen" and not column.unit
+    is_symbol = column.authority == SYMBOL and column.field != "specimen" and not column.unit
     return Column(column.name, DESCRIPTOR if is_symbol else NOTE, authority=column.authority)
 
 

@@ -58,11 +58,7 @@ def tests_in(name: str, content: bytes, grids: Sequence[Grid], options: Options)
         [{"sheet": s.table.grid.sheet, **column} for s in sheets for column in s.understood],
         remarks,
         [sheet.table.cells.columns for sheet in sheets],
-        any(
-            c["read_as"] == "campaign" and "campaign=" in str(c["column"]).lower()
-            for s in sheets
-            for c in s.understood
-        ),
+        all(sheet.campaign_is_set for sheet in sheets),
     )
 
 
@@ -149,7 +145,9 @@ def _records(sheet: Specimens) -> pl.DataFrame:
         for name, (numbers, text) in sorted(sheet.descriptors.items())
     )
     notes = map(_json_pair, sorted(sheet.notes, key=lambda note: note.name))
-    absent = {name: pl.lit(None, kind) for name, kind in RECORD.items() if name not in sheet.fields}
+    absent = {
+        name: pl.lit(None).cast(kind) for name, kind in RECORD.items() if name not in sheet.fields
+    }
     return (
         pl.DataFrame(sheet.fields)
         .with_columns(**absent)

@@ -2,10 +2,11 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +18,7 @@ from cyclewise.warehouse.reading.limits import check_limit, check_shape
 
 # How far down a header may stand.
 HEAD_ROWS = 100
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,|"
 PARQUET, XLSX = b"PAR1", b"PK\x03\x04"
 
@@ -56,11 +58,12 @@ def read_grids(file_name: str, content: bytes) -> list[Grid]:
 
 
 def decode(file_name: str, content: bytes) -> str:
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
+    """The text in the first of ENCODINGS that fits, as symbols defeat scoring by language."""
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise WarehouseError(
-            f"{file_name} is not a table that can be read. Save it as CSV (UTF-8), xlsx or Parquet."
+            f"{file_name} holds bytes that are not text. Save it as CSV (UTF-8), xlsx or Parquet."
         )
     return text
 
@@ -92,22 +95,18 @@ def _split(file_name: str, text: str) -> pl.DataFrame:
     head = text[:200_000].splitlines()[:HEAD_ROWS]
     separator = max(SEPARATORS, key=lambda candidate: _fit(head, candidate))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    batches, width = [pl.Series("row", [], pl.List(pl.String))], 1
+    batches, width = [pl.DataFrame(schema={"column_0": pl.String})], 1
     try:
-        while rows := list(islice(reader, 20_000)):
+        while rows := [row or [""] for row in islice(reader, 5_000)]:
             width = max(width, *map(len, rows))
             check_shape(file_name, reader.line_num, width)
-            batches.append(pl.Series("row", rows, pl.List(pl.String)))
+            columns = enumerate(zip_longest(*rows, fillvalue=""))
+            batches.append(pl.DataFrame({f"column_{index}": cells for index, cells in columns}))
     except csv.Error as error:
         raise WarehouseError(
             f"{file_name}, line {reader.line_num}: {error}. A quote above may not be closed."
         ) from error
-    row = pl.col("row").list
-    cells = (
-        pl.concat(batches)
-        .to_frame()
-        .select(row.get(index, null_on_oob=True).alias(str(index)) for index in range(width))
-    )
+    cells = pl.concat(batches, how="diagonal").rechunk()
     if reader.line_num > cells.height:
         _refuse_swallowed_rows(file_name, cells, separator)
     return cells
@@ -116,9 +115,9 @@ def _split(file_name: str, text: str) -> pl.DataFrame:
 def _refuse_swallowed_rows(file_name: str, cells: pl.DataFrame, separator: str) -> None:
     """A cell may hold several lines of a comment, but not lines of the table."""
     mark = re.escape(separator)
-    table_line = rf"[\r\n](?:[^\r\n]*{mark})?[-+>\d.,%]+{mark}[-+>\d]"
     for index, column in enumerate(cells, 1):
-        swallowing = column.str.contains(table_line).arg_true()
+        has_rows = column.str.contains(r"[\r\n]") & column.str.contains(rf"\d{mark}[-+>]?\d")
+        swallowing = (has_rows & (column.str.count_matches(mark) >= cells.width / 2)).arg_true()
         if len(swallowing):
             raise WarehouseError(
                 f"{file_name}, row {swallowing[0] + 1}, column {index}: "

@@ -61,7 +61,7 @@ QUANTITIES = {
     "runout": Quantity(
         "runout",
         None,
-        "(?:is)?(?:runouts?|(?:right)?censored|survived|suspended|unbroken|durchläufer"
+        "(?:is)?(?:runouts?|(?:right)?censored|survived|suspended|unbroken|durchläufer|r/?o|stopped"
         "|no(?:t)?(?:failure|failed|broken))(?:flag|y/n|yes/no)?",
     ),
     "fractured": Quantity(
@@ -105,8 +105,8 @@ QUANTITIES = {
     "simulated": Quantity("simulated", None, "(?:is)?(?:simulated|synthetic)"),
 }
 
-_FILLERS = frozenset(
-    "total applied nominal test testing of to the at fatigue measurement experimental axial".split()
+_FILLER = re.compile(
+    "total|applied|nominal|test|testing|of|to|the|at|fatigue|measurement|experimental|axial"
 )
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 
@@ -162,8 +162,11 @@ def recognise(header: str) -> Meaning | None:
         meaning = _parse(_words(without_brackets(header)))
         if meaning is None or meaning.by_symbol:
             return None
-        if QUANTITIES[meaning.quantity].dimension:
-            meaning = replace(meaning, strange=" ".join(_BRACKETS.findall(header)) or header)
+        if dimension := QUANTITIES[meaning.quantity].dimension:
+            # A unit in brackets overrules the one in a field's name, as in temperature_c (K).
+            bracket = " ".join(_BRACKETS.findall(header))
+            unit = find_unit(dimension, bracket)
+            meaning = replace(meaning, unit=unit, strange=None if unit else bracket or header)
     # By convention t is a thickness or a time, F a force, and dB the share of type B inclusions.
     return None if header.strip() in {"t", "F", "dB"} else meaning
 
@@ -202,7 +205,7 @@ def _with_symbol(named: Meaning, words: list[str]) -> Meaning | None:
 
 def _named(words: list[str]) -> Meaning | None:
     words = [part for word in words for part in word.split("-")]
-    kept = [word for word in words if word not in _FILLERS]
+    kept = [word for word in words if not _FILLER.fullmatch(word)]
     key = re.sub(r"[.?#']", "", "".join(kept))
     if not key:
         return None

@@ -12,15 +12,15 @@ from cyclewise.warehouse.reading.headers import plain, without_brackets
 from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, split_numbers
 from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.samples import read_samples
-from cyclewise.warehouse.reading.units import SURELY_A_FRACTION, Unit, find_unit
+from cyclewise.warehouse.reading.units import SURELY_A_FRACTION, Unit, find_unit, unit_endings
 
 HISTORY_UNITS = ("fraction", "percent", "microstrain", "MPa", "ksi", "Pa")
 _NAMES = {"strain": r"strain|ε|\beps", "stress": r"stress|σ|\bsigma"}
 _TIME = re.compile(
     r"(?:(?:elapsed|running|total|test) )?(?:time|t|zeit)(?:[ _](?:s|sec|ms|min|h))?"
 )
-# No metal strains or carries this much, so the unit must be another.
-_LARGEST = {"strain": 0.5, "stress": 5000.0}
+# A history that peaks outside these is of another column, or in another unit.
+_PEAKS = {"strain": (0.0, 0.5), "stress": (0.1, 5000.0)}
 _ASK_UNIT = f"Say which with --unit: {', '.join(HISTORY_UNITS)}."
 
 
@@ -45,16 +45,21 @@ def read_history(path: Path, *, column: str | None = None, unit: str | None = No
         name = _named_column(path, samples, column)
     else:
         name = _only_column(path, samples.drop(time or []), has_header, stated and stated[0])
-    values, in_cells = _numbers(samples[name], problems)
+    values, in_cells = _numbers(samples, name, problems)
     problems.refuse_if_any()
     peak = float(np.abs(values.to_numpy()).max())
     quantity, scale = _unit(f"{path.name}, column {name!r}", name, in_cells, stated, peak)
-    times = _loosely(samples[time]) if time and time != name else None
-    return History(
-        values.to_numpy() * scale.factor,
-        quantity,
-        None if times is None or times.has_nulls() else times.to_numpy(),
-    )
+    times = _times(samples[time]) if time and time != name else None
+    return History(values.to_numpy() * scale.factor, quantity, times)
+
+
+def _times(cells: pl.Series) -> np.ndarray | None:
+    """Damage does not depend on time, so times that are not all numbers are left out."""
+    times = _loosely(cells)
+    if times.has_nulls() and not cells.str.contains(":", literal=True).any():
+        numbers = split_numbers(cells)
+        times = numbers["point"].fill_null(numbers["comma"])
+    return times.to_numpy() if times.is_finite().fill_null(False).all() else None
 
 
 def _kind_of_unit(text: str) -> tuple[str, Unit] | None:
@@ -62,10 +67,10 @@ def _kind_of_unit(text: str) -> tuple[str, Unit] | None:
 
 
 def _header_unit(name: str) -> tuple[str, Unit] | None:
-    endings = re.findall(r"[(\[]([^()\[\]]+)[)\]]", name) or re.split(r"[\s_,]+|(?=%)", name)[-1:]
-    found = _kind_of_unit(endings[-1]) or _kind_of_unit(endings[-1].rpartition("/")[2])
-    # A dash is the unit of every count and ratio.
-    return None if endings[-1] == "-" and not re.search(_NAMES["strain"], plain(name)) else found
+    # A dash is also the unit of every count and ratio.
+    is_strain = re.search(_NAMES["strain"], plain(name))
+    endings = [text for text in [*unit_endings(name), name] if text != "-" or is_strain]
+    return next(filter(None, map(_kind_of_unit, endings)), None)
 
 
 def _header_kind(name: str) -> str | None:
@@ -121,15 +126,20 @@ def _ask_column(names: list[str]) -> str:
     return f"Give its name or number with --column: {', '.join(map(repr, names[:30]))}."
 
 
-def _numbers(cells: pl.Series, problems: Problems) -> tuple[pl.Series, str | None]:
+def _numbers(samples: pl.DataFrame, name: str, problems: Problems) -> tuple[pl.Series, str | None]:
     """The values, and the unit that the cells carry themselves."""
+    cells = samples[name]
     values = _loosely(cells)
-    is_grouped = cells.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$").any()
-    if not values.has_nulls() and values.is_finite().all() and not is_grouped:
+    mark = decimal_mark(
+        *(split_numbers(column.gather_every(len(column) // 500 + 1)) for column in samples)
+    )
+    grouping = {"point": ",", "comma": r"\.", None: "[.,]"}[mark]
+    may_be_grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}{grouping}\d{{3}}$").any()
+    if values.is_finite().fill_null(False).all() and not may_be_grouped:
         return values, None
     numbers = split_numbers(cells)
-    if (mark := decimal_mark(numbers)) is None:
-        cause = "could have a decimal comma or a thousands separator. Save it without separators."
+    if (mark := decimal_mark(numbers) or mark) is None:
+        cause = "could have a decimal mark or a thousands separator. Save it with four decimals."
         problems.add_cells(cells, in_doubt(numbers), cause)
     unit = numbers["unit"].mode().sort()[0]
     unit = unit if unit and _kind_of_unit(unit) else None
@@ -152,7 +162,8 @@ def _unit(
         found = _kind_of_unit("fraction")
     if not found:
         raise WarehouseError(f"{place} reaches {peak:g}, in no stated unit. {_ASK_UNIT}")
-    if peak * found[1].factor > _LARGEST[found[0]]:
+    least, most = _PEAKS[found[0]]
+    if peak and not least <= peak * found[1].factor <= most:
         raise WarehouseError(
             f"{place} reaches {peak:g}, which is no {found[0]} in {found[1].name}. "
             "Check --column and --unit."

@@ -98,13 +98,13 @@ class Measurements:
     def _values(self, column: Column, numbers: pl.DataFrame) -> pl.Series:
         mark, doubtful = self._mark(column, numbers), in_doubt(numbers)
         values = numbers[mark or "point"]
+        is_count = column.dimension == "life" and (column.unit is None or column.unit.factor == 1)
         if mark is None:
             self._refuse_doubt(column, doubtful)
-        elif column.dimension == "life" and not self.stated_mark:
-            if column.unit is None or column.unit.factor == 1:
-                # Whatever the other columns do, nobody counts 1.200 cycles to three decimals.
-                small = values == numbers.select(pl.min_horizontal("point", "comma")).to_series()
-                self._refuse_doubt(column, doubtful & small & numbers["unit"].is_null())
+        elif is_count and not self.stated_mark:
+            # Whatever the other columns do, nobody counts 1.200 cycles to three decimals.
+            small = values == numbers.select(pl.min_horizontal("point", "comma")).to_series()
+            self._refuse_doubt(column, doubtful & small & numbers["unit"].is_null())
         other_mark = values.is_null() & (
             numbers["point"].is_not_null() | numbers["comma"].is_not_null()
         )
@@ -204,6 +204,6 @@ def _like_kelvin(temperatures: pl.Series) -> bool:
     """Round Celsius figures end in 3 or 8 when in kelvin, as 293, 298 and 873.15 do."""
     celsius = (temperatures - 273).round(2) % 5
     return bool(
-        (celsius.is_in([0, 0.15, 0.2]) | temperatures.is_between(290, 299)).all()
+        (celsius.is_in([0.0, 0.15, 0.2]) | temperatures.is_between(290, 299)).all()
         and (temperatures > 70).all()
     )

@@ -3,7 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.headers import plain
+
+# Settings that say how to read the file, and are no field of a test. So is `sheet`.
+SWITCHES = {"decimal": ("point", "comma"), "blanks": ("above", "unknown")}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,14 @@ class Options:
     mapping: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
     kept: Sequence[Layout] = ()
+
+    def switch(self, name: str) -> str | None:
+        value = self.settings.get(name, "").lower()
+        if value and value not in SWITCHES[name]:
+            raise WarehouseError(
+                f"--set {name} takes {' or '.join(SWITCHES[name])}, not {value!r}."
+            )
+        return value or None
 
     def kept_for(self, file_name: str, headers: Sequence[str]) -> "Options":
         """The closest kept layout's options, the latest if several are as close."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from cyclewise.warehouse.reading.columns import DESCRIPTOR, ENDINGS, NOTE, Column
+from cyclewise.warehouse.reading.columns import DESCRIPTOR, ENDINGS, MAPPED, NOTE, Column
 from cyclewise.warehouse.reading.numbers import is_blank
 from cyclewise.warehouse.reading.problems import Problems, map_option
 
@@ -45,7 +45,9 @@ def find_runouts(
         if column.field == "cycles" and (bound := cells[column.name].str.contains(_BOUND)).any():
             verdicts[column.name] = bound.set((~bound).fill_null(True), None)
     # Unless the user has said what a column is, any text may hold the marks.
-    texts = [cells[c.name] for c in columns if c.quantity in {NOTE, DESCRIPTOR} and c.authority < 2]
+    texts = [
+        cells[c.name] for c in columns if c.quantity in {NOTE, DESCRIPTOR} and c.authority < MAPPED
+    ]
     worded = []
     for text in texts:
         if (says := text.str.contains(_SAYS_RUNOUT)).any():
@@ -87,10 +89,13 @@ def _verdict(column: Column, cells: pl.Series, problems: Problems) -> pl.Series:
     elif flags.null_count() == len(flags) and not cells.str.contains(r"^\d").any():
         # A column headed Failure may say where the specimen broke.
         verdict = words
-        unread = words.is_null() & (cells.str.contains(_MENTIONS_RUNOUT) | (blank & ~blank.all()))
-        unread &= ~blank | (not words.any())
+        blank_may_be_runout = not (words.any() or blank.all())
+        unread = words.is_null() & (
+            cells.str.contains(_MENTIONS_RUNOUT) | (blank & blank_may_be_runout)
+        )
     else:
-        verdict = words.fill_null(~flags)
+        # Here F could stand for false or for failed.
+        verdict = words.fill_null(~flags).set(cells.is_in(["F", "f"]).fill_null(False), None)
         unread = verdict.is_null()
     cause = (
         "does not say whether the specimen broke. Write yes or no, or set the column aside with "

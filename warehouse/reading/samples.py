@@ -22,6 +22,8 @@ from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.tables import Row, distinct_names, is_number, join_header
 from cyclewise.warehouse.reading.units import is_unit
 
+_GAP = re.compile(r"-?nan|-?inf|n/a|#\S+[!?A]", re.IGNORECASE)
+
 
 def read_samples(path: Path) -> tuple[pl.DataFrame, pl.Series, bool]:
     """The cells under their names, their rows in the file, and whether there was a header."""
@@ -66,7 +68,9 @@ def _first_sample(head: list[Row] | list[tuple[str | None, ...]]) -> int | None:
         return None
     start = shapes.index(max(filter(None, reversed(shapes)), key=shapes.count))
     # Rows of numbers just above are samples with a gap, which must be reported and not skipped.
-    while start and _is_sample(head[start - 1]) and is_number(next(filter(None, head[start - 1]))):
+    while start and (filled := [cell for cell in head[start - 1] if cell]):
+        if sum(bool(is_number(cell) or _GAP.fullmatch(cell)) for cell in filled) <= len(filled) / 2:
+            break
         start -= 1
     return start
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.amplitudes import derive_loads
-from cyclewise.warehouse.reading.blocks import fill_blocks
+from cyclewise.warehouse.reading.blocks import fill_blocks, fill_conditions
 from cyclewise.warehouse.reading.columns import (
+    DEFAULT,
     DESCRIPTOR,
+    MAPPED,
     NOTE,
+    SET,
     Column,
     name_column,
     name_setting,
@@ -18,7 +20,7 @@ from cyclewise.warehouse.reading.columns import (
 )
 from cyclewise.warehouse.reading.measurements import FIGURES, Measurements
 from cyclewise.warehouse.reading.numbers import is_blank
-from cyclewise.warehouse.reading.options import Options
+from cyclewise.warehouse.reading.options import SWITCHES, Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
 from cyclewise.warehouse.reading.runouts import find_runouts, without_bounds, yes_or_no
 from cyclewise.warehouse.reading.tables import UNNAMED, Table
@@ -46,13 +48,14 @@ class Specimens:
     notes: list[pl.Series]
     understood: list[dict[str, str | None]]
     remarks: list[str]
+    campaign_is_set: bool
 
 
 def understand(table: Table, options: Options, *, required: frozenset[str]) -> Specimens:
     """Read a table, or refuse it with all that is wrong. `required` may hold load and life."""
     kept = options.kept_for(table.grid.file_name, table.cells.columns)
     mapping = {**kept.mapping, **options.mapping}
-    mark = _stated_mark({**kept.settings, **options.settings})
+    mark, blanks = (options.switch(name) or kept.switch(name) for name in ("decimal", "blanks"))
     columns = [name_column(cells, mapping) for cells in table.cells]
     given = _given(table, options, kept, columns)
     origins = {column.name: origin for column, origin, _ in given}
@@ -64,7 +67,7 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     _check_required(table, columns, required, problems)
     problems.refuse_if_any()
 
-    as_typed, table = table, fill_blocks(table, columns)
+    as_typed, table = table, fill_conditions(fill_blocks(table, columns), columns, blanks, problems)
     problems.rows = table.rows
     cells = table.cells.to_dict() | {
         column.name: pl.repeat(
@@ -98,6 +101,10 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         for c in columns
     ]
     remarks = [*table.remarks, *_assumptions(columns, numbers, origins)]
+    if titled := [
+        f"{n} = {v}" for row, n, v in table.titles if _title(table, row, n) in origins.values()
+    ]:
+        remarks.append(f"Took {', '.join(titled)} from above the header.")
     if kept.mapping or kept.settings:
         remarks.append("Read with the options kept in mappings.toml.")
     return Specimens(
@@ -107,37 +114,31 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         [cells[c.name] for c in columns if c.quantity == NOTE and c.name not in origins],
         understood,
         remarks,
+        any(c.field == "campaign" and c.authority == SET for c in columns),
     )
-
-
-def _stated_mark(settings: Mapping[str, str]) -> str | None:
-    marks = {"point": "point", ".": "point", "comma": "comma", ",": "comma", "": None}
-    if (stated := settings.get("decimal", "").lower()) not in marks:
-        raise WarehouseError(f"--set decimal takes point or comma, not {stated!r}.")
-    return marks[stated]
 
 
 def _given(
     table: Table, options: Options, kept: Options, columns: list[Column]
 ) -> list[tuple[Column, str, str]]:
     """Values for every row, each with where it came from. Only --set overrules a column."""
-    titles = [(n, v, f"{table.grid.place}, row {row}, {n!r}", -1) for row, n, v in table.titles]
+    titles = [(n, v, _title(table, row, n), DEFAULT) for row, n, v in table.titles]
     stated = [
-        *((n, v, f"--set {n}={v}", 3) for n, v in options.settings.items()),
+        *((n, v, f"--set {n}={v}", SET) for n, v in options.settings.items()),
         *titles,
         *(
-            (n, v, f"{n}={v} in mappings.toml", 3 if n == "campaign" else -1)
+            (n, v, f"{n}={v} in mappings.toml", SET if n == "campaign" else DEFAULT)
             for n, v in kept.settings.items()
         ),
     ]
     given: dict[str, tuple[Column, str, str]] = {}
     present = {c.field if c.quantity != DESCRIPTOR else c.name for c in columns}
     for name, value, origin, authority in stated:
-        if name in {"decimal", "sheet"}:
+        if name in {*SWITCHES, "sheet"}:
             continue
         column = name_setting(name, name, authority)
         key = name if column.quantity == DESCRIPTOR else column.field
-        if key in given or (authority < 0 and key in present):
+        if key in given or (authority == DEFAULT and key in present):
             continue
         if column.quantity == DESCRIPTOR:
             columns[:] = [other for other in columns if other.name != name]
@@ -145,6 +146,10 @@ def _given(
             column = replace(column, name=origin)
         given[key] = (column, origin, value)
     return list(given.values())
+
+
+def _title(table: Table, row: int, name: str) -> str:
+    return f"{table.grid.place}, row {row}, {name!r}"
 
 
 def _check_required(
@@ -217,7 +222,7 @@ def _check_overflow(table: Table, columns: list[Column], problems: Problems) -> 
     for cells in reversed(table.cells.get_columns()):
         if table.grid.typed or not UNNAMED.fullmatch(cells.name):
             return
-        if any(column.name == cells.name and column.authority < 2 for column in columns):
+        if any(column.name == cells.name and column.authority < MAPPED for column in columns):
             problems.add_cells(
                 cells,
                 cells.is_not_null()
@@ -237,4 +242,6 @@ def _assumptions(
         and not c.unit
         and c.name not in origins
     ]
-    return [f"No unit is in the header, so took {', '.join(unstated)}."] if unstated else []
+    others = [repr(c.name) for c in columns if c.quantity == DESCRIPTOR]
+    lists = {"No unit is in the header, so took": unstated, "Kept as descriptors:": others}
+    return [f"{lead} {', '.join(names)}." for lead, names in lists.items() if names]

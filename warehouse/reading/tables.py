@@ -3,12 +3,20 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import polars as pl
 
 from cyclewise.warehouse.reading.grids import HEAD_ROWS, Grid
-from cyclewise.warehouse.reading.headers import QUANTITIES, plain, recognise
+from cyclewise.warehouse.reading.headers import (
+    QUANTITIES,
+    Meaning,
+    plain,
+    recognise,
+    without_brackets,
+)
 from cyclewise.warehouse.reading.units import is_unit
+from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 Row = Sequence[str | None]
 
@@ -37,22 +45,21 @@ class Table:
 
 
 def find_table(grid: Grid, mapped: Collection[str] = ()) -> Table | None:
-    """The header is the row that names most fields, or else the widest row without numbers."""
+    """The header is the first row to name a load and a life, or else the one that names most."""
     head = grid.cells.head(HEAD_ROWS).rows()
     known = {plain(name) for name in mapped}
     ranks = [_rank(row, known) for row in head]
-    if not any(count for _, count in ranks):
+    if not any(words for *_, words in ranks):
         return None
-    top = ranks.index(max(ranks))
+    top = next((i for i, rank in enumerate(ranks) if rank[0] >= 2), ranks.index(max(ranks)))
     names, start = join_header(head, top)
     body = grid.cells.slice(start)
     body = body.rename(dict(zip(body.columns, distinct_names(names), strict=True)))
     unused = [c.name for c in body if UNNAMED.fullmatch(c.name) and c.null_count() == len(c)]
     rows = pl.int_range(body.height, eager=True) + start + grid.first_row
     table = Table(grid, body.drop(unused), rows, _titles(head[:top]))
-    first = next(index for index, name in enumerate(head[top]) if name)
     repeats_header = pl.all_horizontal(
-        pl.nth(index).eq_missing(name) for index, name in enumerate(head[top]) if index >= first
+        pl.nth(index).eq_missing(name) for index, name in enumerate(head[top])
     )
     return _without_asides(table.filter(~body.select(repeats_header).to_series()))
 
@@ -65,32 +72,35 @@ def join_header(head: Sequence[Row], top: int) -> tuple[list[str], int]:
     """The names, with a row of units or a second line of names joined on, and the first row."""
     names = [" ".join((cell or "").split()) for cell in head[top]]
     start = top + 1
-    if top and _fields(head[top - 1]) and not any(map(is_number, head[top - 1])):
+    if top and not any(map(is_number, head[top - 1])):
         # A name merged over two rows is held by the upper one.
-        names = [name or (above or "") for name, above in zip(names, head[top - 1], strict=True)]
-    while start < min(len(head), top + 3) and any(below := head[start]):
-        if any(is_number(cell) and not is_unit(cell or "") for cell in below):
-            break
-        joined = [_joined(name, cell) for name, cell in zip(names, below, strict=True)]
-        has_units = any(cell and is_unit(cell) and cell != "-" for cell in below)
-        refines = any(
-            (new := recognise(both))
-            and (cell or "").strip("-")
-            and (recognise(cell or "") or new != recognise(name))
-            and not new.strange
-            and QUANTITIES[new.quantity].dimension
-            for name, cell, both in zip(names, below, joined, strict=True)
-        )
-        if not (has_units or refines):
-            break
-        names, start = joined, start + 1
+        upper = [cell if cell and recognise(cell) else "" for cell in head[top - 1]]
+        names = [name or above for name, above in zip(names, upper, strict=True)]
+    while start < min(len(head), top + 3) and _continues(names, head[start]):
+        names = [_joined(name, cell) for name, cell in zip(names, head[start], strict=True)]
+        start += 1
     return names, start
+
+
+def _continues(names: Sequence[str], row: Row) -> bool:
+    """Whether a row has no numbers, and has units or the rest of some quantity's name."""
+    pairs = [(name, cell) for name, cell in zip(names, row, strict=True) if cell and cell != "-"]
+    if any(is_number(cell) and not (is_unit(cell) or recognise(cell)) for _, cell in pairs):
+        return False
+    meanings = [recognise(_joined(name, cell)) for name, cell in pairs]
+    return any(is_unit(cell) for _, cell in pairs) or any(
+        meaning and not meaning.strange and QUANTITIES[meaning.quantity].dimension
+        for meaning in meanings
+    )
 
 
 def _joined(name: str, cell: str | None) -> str:
     if not cell or not cell.strip("-–— ()[]"):
         return name
-    return f"{name} {cell}" if cell[0] in "([" or not name else f"{name} ({cell})"
+    both = f"{name} {cell}" if cell[0] in "([" else f"{name} ({cell})"
+    # The upper row may only name a group of columns.
+    is_whole = recognise(cell) and not is_unit(cell) and not recognise(both)
+    return cell if is_whole or not name else both
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -104,18 +114,15 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
-def _fields(row: Row, known: Collection[str] = ()) -> int:
-    cells = {cell for cell in row if cell and not is_unit(cell)} | (
-        {"N", "cycles", "Cycles"} & {*row}
-    )
-    return sum(bool(cell and (plain(cell) in known or recognise(cell))) for cell in cells)
-
-
-def _rank(row: Row, known: Collection[str]) -> tuple[int, int]:
+def _rank(row: Row, known: Collection[str]) -> tuple[int, int, int]:
+    """How many of load and life a row names, how many fields, and how many words it has."""
     words = [cell for cell in row if cell and (not is_number(cell) or recognise(cell))]
     if len(words) <= sum(map(bool, row)) / 2:
-        return 0, 0
-    return _fields(words, known), len(words)
+        return 0, 0, 0
+    fields = [QUANTITIES[meaning.quantity].field for meaning in map(recognise, words) if meaning]
+    mapped = sum(plain(word) in known or without_brackets(word) in known for word in words)
+    has_load = any(field in AMPLITUDES.values() for field in fields)
+    return has_load + ("cycles" in fields), len(fields) + mapped, len(words)
 
 
 def _titles(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
@@ -123,19 +130,22 @@ def _titles(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
     titles = []
     for number, row in enumerate(rows, 1):
         text = ":".join(cell.rstrip(":= ") for cell in row if cell).lstrip("# ")
-        parts = [part.strip() for part in re.split("[:=]", text)]
-        for name, value in zip(parts[::2], parts[1::2], strict=False):
-            meaning = recognise(name)
-            if value and meaning and not recognise(value) and _is_shared(meaning.quantity):
-                if not meaning.by_symbol or QUANTITIES[meaning.quantity].dimension:
-                    titles.append((number, name, value))
+        parts = [part.strip() for part in re.split(r"[:=]|[,;] (?=[^,;]*[:=])", text)]
+        titles += [
+            (number, name, value)
+            for name, value in pairwise(parts)
+            if _is_shared(recognise(name)) and value and not _is_shared(recognise(value))
+        ]
     return titles
 
 
-def _is_shared(quantity: str) -> bool:
-    """Whether one value can hold for a whole table. A stated life is a run-out limit."""
-    per_test = {"specimen", "cycles", "runout", "fractured", "status"}
-    return QUANTITIES[quantity].field not in per_test
+def _is_shared(meaning: Meaning | None) -> bool:
+    """Whether a title can state this for a whole table. A stated life is a run-out limit."""
+    if meaning is None or meaning.quantity in {*AMPLITUDES, "runout", "fractured", "status"}:
+        return False
+    quantity = QUANTITIES[meaning.quantity]
+    is_clear = bool(quantity.dimension) or not meaning.by_symbol
+    return is_clear and quantity.field not in {"specimen", "cycles"}
 
 
 def _without_asides(table: Table) -> Table:
@@ -154,6 +164,9 @@ def _without_asides(table: Table) -> Table:
         prose & (after_the_tests | pl.col("first").str.starts_with("#"))
     )
     asides = rows.select(aside.fill_null(False)).to_series()
+    for labels in table.cells:
+        if (meaning := recognise(labels.name)) and meaning.quantity == "specimen":
+            asides |= labels.str.contains(_SUMMARY).fill_null(False)
     blank = rows["filled"] == 0
     if rows["first"].str.contains(_RULE).any():
         blank |= table.cells.select(text.str.replace_all(";", "").str.contains(_RULE)).to_series()

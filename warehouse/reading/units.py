@@ -64,6 +64,13 @@ def find_unit(dimension: str, text: str) -> Unit | None:
     return UNITS[dimension].get(unit_key(text))
 
 
+def unit_endings(header: str) -> list[str]:
+    """Where a header may have its unit: its last brackets, its last word, or after a slash."""
+    words = re.split(r"[\s_,]+|(?=[%°])", header)
+    ending = (re.findall(r"[(\[]([^()\[\]]+)[)\]]", header) or words[1:])[-1:]
+    return [*ending, *header.split("/", 1)[1:]]
+
+
 def is_unit(text: str) -> bool:
     return any(find_unit(dimension, text) for dimension in UNITS)
 

@@ -6,8 +6,8 @@ with latest_corrections as (
     group by test_id
 )
 
-select  -- noqa: AM04
-    records.*,
+select
+    records.*,  -- noqa: AM04
     coalesce(latest_corrections.new_state, 'current') as test_state,
     case records.control
         when 'strain' then records.strain_amplitude
