@@ -4,21 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cyclewise.ml.life.likeness import OWN
 from cyclewise.ml.life.priors import TERMS
 
 
-def term_scales(steepness: np.ndarray) -> np.ndarray:
+def term_scales(steepness: np.ndarray, departure: np.ndarray) -> np.ndarray:
     """What turns the relative spreads of level, slope and bend into decades of life."""
-    return np.stack([steepness, steepness, steepness**2], axis=-1)
+    return np.stack([steepness, steepness, steepness**2], axis=-1) * departure[..., None]
 
 
-def departure_covariance(
-    kernels: np.ndarray, spreads: np.ndarray, departure: np.ndarray
-) -> np.ndarray:
-    """Sum the kernels into one relative covariance per term, along a new first axis."""
-    shared = np.tensordot(spreads[~OWN].T ** 2, kernels[~OWN], 1)
-    return shared + departure * np.tensordot(spreads[OWN].T ** 2, kernels[OWN], 1)
+def combine(kernels: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """Sum the kernels into one relative covariance per term, along the first axis."""
+    return np.tensordot(spreads.T**2, kernels, 1)
 
 
 @dataclass(frozen=True)
@@ -39,15 +35,14 @@ class Blocks:
     def condition(
         cls,
         relative: np.ndarray,
-        steepness: np.ndarray,
+        scales: np.ndarray,
         precision: np.ndarray,
         shift: np.ndarray,
         basis: np.ndarray,
     ) -> "Blocks":
         """`relative` is (terms, blocks, series, series); the others start (blocks, series)."""
-        count, series = steepness.shape
+        count, series, _ = scales.shape
         size = series * TERMS
-        scales = term_scales(steepness)
         prior = np.zeros((count, series, TERMS, series, TERMS))
         for term in range(TERMS):
             scale = scales[..., term]
@@ -85,15 +80,15 @@ class Blocks:
         return terms.reshape(shape[:3]), covariance + surface @ surface.swapaxes(2, 3)
 
     def spread_evidence(
-        self, weights: np.ndarray, root: np.ndarray, steepness: np.ndarray
+        self, weights: np.ndarray, root: np.ndarray, scales: np.ndarray
     ) -> np.ndarray:
         """Return (2, terms, blocks, series, series): the departures seen, and those expected.
 
         Summed against a kernel, their difference is twice the gradient of the log marginal
         likelihood in that kernel's variance (Rasmussen and Williams 2006, equation 5.9).
         """
-        count, series = steepness.shape
-        scales = term_scales(steepness).reshape(count, -1)
+        count, series, _ = scales.shape
+        scales = scales.reshape(count, -1)
         pull = self.unexplained(weights)
         surface = self.gained_basis @ root
         both = np.stack(

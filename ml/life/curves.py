@@ -107,7 +107,7 @@ class Lives:
         """Return `t` deviations of the curve, joined in quadrature with another margin."""
         fan = np.abs(t) * self.fan
         # No true curve rises with load, so a bound cannot fan out faster than the median falls.
-        fan = np.where(t * self.rise < 0, np.minimum(fan, 1), fan)
+        fan = np.where(t * self.rise < 0, np.tanh(fan), fan)
         return np.sign(t) * np.sqrt(other**2 + t**2 * self.least_doubt + (fan * self.rise) ** 2)
 
 

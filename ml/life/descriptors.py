@@ -1,4 +1,4 @@
-"""Complete what a row leaves unsaid from its material's tests, and put it on common scales."""
+"""What describes a curve, as arrays on common scales."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -8,95 +8,84 @@ import polars as pl
 
 from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, SETUP
 
-# What a test that does not mention these is taken to have been.
-ORDINARY = {"temperature_c": 20.0, "hold_time_s": 0.0, "loading": "axial", "environment": "air"}
 COLUMN = {name: index for index, name in enumerate(NUMBERS)}
 HEAT_COLUMNS = [COLUMN[name] for name in HEAT]
 SETUP_COLUMNS = [COLUMN[name] for name in SETUP]
 
+AMBIENT_C = 20.0
+# The change in each descriptor that an engineer would call large; it becomes one scaled unit.
+LARGE_WARMING_C = 500.0
+LARGE_DECADES = {
+    "slenderness": 0.3,
+    "diameter_mm": 0.3,
+    "yield_strength_mpa": 0.2,
+    "tensile_strength_mpa": 0.2,
+    "elongation_pct": 0.3,
+}
+
+
+def codes(*names: str | None) -> np.ndarray:
+    """Names are compared by hash. The hashes are never stored, so Polars is free to change them."""
+    return pl.Series(names, dtype=pl.String).hash().to_numpy()
+
+
+(UNSAID,) = codes(None)
+# A test that does not say otherwise is axial, in air, at room temperature and without a hold.
+ORDINARY_LABELS = codes("axial", "air")
+ORDINARY_NUMBERS = np.array(
+    [0 if n in ("temperature_c", "hold_time_s") else np.nan for n in NUMBERS]
+)
+_BENDING, _TORSION = codes("bending", "rotating bending"), codes("torsion")
+
 
 @dataclass(frozen=True)
 class Descriptors:
-    """One entry per curve. Names are hashed; numbers are scaled, and NaN where unknown."""
+    """One entry per curve. Numbers are scaled, and NaN where unknown.
+
+    `home` is the campaign of the material's best tested curve, and `usual_*` are the values that
+    stand in for the material. Until a curve is matched with a material, these are its own.
+    """
 
     material: np.ndarray
     campaign: np.ndarray
     home: np.ndarray
-    label: np.ndarray
-    usual_label: np.ndarray
+    labels: np.ndarray
+    usual_labels: np.ndarray
     numbers: np.ndarray
     usual_numbers: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    @classmethod
+    def stated_in(cls, frame: pl.DataFrame) -> Self:
+        material, campaign, *label_columns = (
+            frame.select(pl.col("material", "campaign", *LABELS).hash()).to_numpy().T
+        )
+        labels = np.column_stack(label_columns)
+        numbers = _scaled({name: frame[name].to_numpy() for name in NUMBERS})
+        return cls(material, campaign, campaign, labels, labels, numbers, numbers)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def or_ordinary(self) -> Self:
+        labels = np.where(self.labels == UNSAID, ORDINARY_LABELS, self.labels)
+        numbers = np.where(np.isnan(self.numbers), ORDINARY_NUMBERS, self.numbers)
+        return type(self)(self.material, self.campaign, self.home, labels, labels, numbers, numbers)
 
-def summarise(series: pl.DataFrame) -> pl.DataFrame:
-    """Return one row per material, with the value that stands in for each missing descriptor."""
-    nearest_ordinary = [name for name in ORDINARY if name in NUMBERS]
-    return (
-        with_ordinary(series)
-        .sort(pl.col("log_load").list.len(), descending=True, maintain_order=True)
-        .group_by("material", maintain_order=True)
-        .agg(
-            *(
-                pl.col(name).get((pl.col(name) - ORDINARY[name]).abs().arg_min())
-                for name in nearest_ordinary
-            ),
-            pl.col(NUMBERS).exclude(nearest_ordinary).quantile(0.5, "lower"),
-            pl.col(LABELS).first(),
-            home=pl.col("campaign").first(),
-            campaigns=pl.col("campaign").n_unique(),
-        )
-        .rename({name: f"usual_{name}" for name in (*NUMBERS, *LABELS)})
-    )
+    def given(self, name: str) -> np.ndarray:
+        """One of `LARGE_DECADES`, in its own unit again."""
+        return 10 ** (self.numbers[..., COLUMN[name]] * LARGE_DECADES[name])
+
+    def kinds(self) -> np.ndarray:
+        """Whether each curve is in bending, in torsion, and not in air."""
+        loading, environment = self.labels.T
+        bending = (loading[:, None] == _BENDING).any(axis=1)
+        return np.column_stack([bending, loading == _TORSION, environment != ORDINARY_LABELS[1]])
 
 
-def with_ordinary(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.col(name).fill_null(value) for name, value in ORDINARY.items())
-
-
-def complete(rows: pl.DataFrame, materials: pl.DataFrame) -> pl.DataFrame:
-    """Join each row to its material's summary, and fill in its gaps."""
-    is_new = pl.col("home").is_null()
-
-    def filled(name: str) -> pl.Expr:
-        usual = pl.col(f"usual_{name}")
-        # A value that the material's tests never recorded cannot be said to differ from theirs.
-        return pl.when(is_new | usual.is_not_null()).then(pl.coalesce(name, usual)).alias(name)
-
-    names = [*NUMBERS, *LABELS]
-    joined = rows.join(materials, on="material", how="left", maintain_order="left")
-    return with_ordinary(joined.with_columns(filled(name) for name in names)).with_columns(
-        *(pl.when(is_new).then(n).otherwise(f"usual_{n}").alias(f"usual_{n}") for n in names),
-        campaign=pl.coalesce("campaign", pl.when(pl.col("campaigns") == 1).then("home")),
-        home=pl.coalesce("home", "campaign"),
-    )
-
-
-def describe(completed: pl.DataFrame) -> Descriptors:
-    codes = completed.select(
-        pl.col("material", "campaign", "home").hash(),
-        label=pl.concat_str(LABELS, separator="/").hash(),
-        usual_label=pl.concat_str([f"usual_{name}" for name in LABELS], separator="/").hash(),
-    )
-    return Descriptors(
-        *(column.to_numpy() for column in codes),
-        numbers=_scaled(completed[NUMBERS].to_numpy()),
-        usual_numbers=_scaled(completed[[f"usual_{name}" for name in NUMBERS]].to_numpy()),
-    )
-
-
-def _scaled(numbers: np.ndarray) -> np.ndarray:
-    """Scale each descriptor so that one unit is a change that an engineer would call large."""
-    given = dict(zip(NUMBERS, numbers.T, strict=True))
-    scaled = {
-        "temperature_c": (given["temperature_c"] - 20) / 500,
-        "slenderness": np.log10(given["slenderness"]) / 0.3,
-        "diameter_mm": np.log10(given["diameter_mm"]) / 0.3,
-        "yield_strength_mpa": np.log10(given["yield_strength_mpa"]) / 0.2,
-        "tensile_strength_mpa": np.log10(given["tensile_strength_mpa"]) / 0.2,
-        "elongation_pct": np.log10(given["elongation_pct"]) / 0.3,
+def _scaled(given: dict[str, np.ndarray]) -> np.ndarray:
+    scaled = {name: np.log10(given[name]) / decades for name, decades in LARGE_DECADES.items()}
+    scaled |= {
+        "temperature_c": (given["temperature_c"] - AMBIENT_C) / LARGE_WARMING_C,
         "load_ratio": _mean_load(given["load_ratio"]),
         "strain_ratio": _mean_load(given["strain_ratio"]),
         "frequency_hz": np.log10(np.maximum(given["frequency_hz"], 1e-4)) / 3,

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, departure_covariance
-from cyclewise.ml.life.descriptors import Descriptors, complete, describe, summarise, with_ordinary
-from cyclewise.ml.life.inputs import LABELS, NUMBERS
+from cyclewise.ml.life.blocks import Blocks, combine, term_scales
+from cyclewise.ml.life.descriptors import Descriptors
+from cyclewise.ml.life.inputs import LABELS, NUMBERS, OUTCOMES, SERIES
 from cyclewise.ml.life.likeness import likeness
+from cyclewise.ml.life.materials import Materials
 from cyclewise.ml.life.surface import Surface
 
 _SERIES_SCHEMA = {
@@ -31,37 +33,42 @@ class Family:
     """`series` has a row per curve, sorted by block, with its tests and their Gaussian summary.
 
     `precision` and `shift` are the natural parameters of the surface's weights. `scatter` is the
-    typical specimen scatter at a steepness of one.
+    typical specimen scatter at a steepness of one, and `endurance` the share of specimens past the
+    knee that never break.
     """
 
     surface: Surface
     series: pl.DataFrame
     spreads: np.ndarray
     scatter: float
+    endurance: float
     precision: np.ndarray
     shift: np.ndarray
 
     @classmethod
-    def untested(cls, name: str, surface: Surface | None = None) -> "Family":
+    def untested(cls, surface: Surface) -> Self:
         """The priors alone."""
-        surface = surface or Surface.textbook(name)
-        series, size = pl.DataFrame(schema=_SERIES_SCHEMA), surface.size
+        series = pl.DataFrame(schema=_SERIES_SCHEMA)
+        nothing = np.empty(0)
+        size = surface.over(Descriptors.stated_in(series), nothing).design(nothing)[1].shape[-1]
         return cls(
-            surface, series, priors.DEFAULT_SPREADS, priors.SCATTER, np.eye(size), np.zeros(size)
+            surface,
+            series,
+            spreads=priors.DEFAULT_SPREADS,
+            scatter=priors.SCATTER,
+            endurance=priors.ENDURANCE,
+            precision=np.eye(size),
+            shift=np.zeros(size),
         )
 
     @cached_property
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        return solve_weights(self.precision, self.shift)
-
-    def typical_steepness(self, curves: Descriptors, pivot: np.ndarray) -> np.ndarray:
-        """The steepness that the surface alone gives these curves."""
-        textbook = np.full(len(pivot), priors.FAMILIES[self.surface.family].steepness)
-        mean, basis = self.surface.design(curves, pivot, textbook)
-        return np.maximum(-mean[:, 1] - basis[:, 1] @ self.weights[0], 1.0)
+        """The mean of the surface's weights, and a square root of their covariance."""
+        root = np.linalg.inv(np.linalg.cholesky(self.precision)).T
+        return root @ (root.T @ self.shift), root
 
     def typical_scatter(self, steepness: np.ndarray) -> np.ndarray:
-        return self.scatter * steepness**priors.SCATTER_POWER
+        return self.scatter * np.sqrt(steepness)
 
 
 class FittedSeries:
@@ -69,14 +76,14 @@ class FittedSeries:
 
     def __init__(self, family: Family, series: pl.DataFrame) -> None:
         self.family = family
-        self.materials = summarise(series)
-        self.curves = describe_series(series, self.materials)
+        self.materials = Materials(series)
+        self.curves = self.materials.curves
         self.block = series["block"].to_numpy()
-        self.steepness = series["steepness"].to_numpy()
-        self.departure = series["departure"].to_numpy()
+        steepness = series["steepness"].to_numpy()
+        self.scales = term_scales(steepness, series["departure"].to_numpy())
         self.precision = series["precision"].to_numpy().reshape(-1, priors.TERMS, priors.TERMS)
-        pivot = series["pivot"].to_numpy()
-        mean, self.basis = family.surface.design(self.curves, pivot, self.steepness)
+        patch = family.surface.over(self.curves, series["pivot"].to_numpy())
+        mean, self.basis = patch.design(steepness)
         self.shift = series["shift"].to_numpy() - np.einsum("stu,su->st", self.precision, mean)
 
     def rows(self, block: int) -> np.ndarray:
@@ -84,16 +91,15 @@ class FittedSeries:
 
     def solve(self, rows: np.ndarray) -> Blocks:
         """`rows` is (blocks, series)."""
-        relative = departure_covariance(
-            within_blocks(self.curves, rows), self.family.spreads, self.departure[rows][..., None]
-        )
+        relative = combine(within_blocks(self.curves, rows), self.family.spreads)
         return Blocks.condition(
-            relative, self.steepness[rows], self.precision[rows], self.shift[rows], self.basis[rows]
+            relative, self.scales[rows], self.precision[rows], self.shift[rows], self.basis[rows]
         )
 
 
-def describe_series(series: pl.DataFrame, materials: pl.DataFrame) -> Descriptors:
-    return describe(complete(with_ordinary(series), materials))
+def ungather(series: pl.DataFrame) -> pl.DataFrame:
+    """Return one row per test again."""
+    return series.select(*SERIES, *OUTCOMES).explode(OUTCOMES)
 
 
 def within_blocks(curves: Descriptors, rows: np.ndarray) -> np.ndarray:
@@ -107,7 +113,11 @@ def batches(block: np.ndarray) -> list[np.ndarray]:
     return [starts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
 
 
-def solve_weights(precision: np.ndarray, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean of the surface's weights, and a square root of their covariance."""
-    root = np.linalg.inv(np.linalg.cholesky(precision)).T
-    return root @ (root.T @ shift), root
+def blocks_linked_to(series: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """Mark the series of every block that shares a material or a campaign with `rows`."""
+    names = ("material", "campaign")
+    tested, asked = (frame.select(pl.col(names).hash()).to_numpy().T for frame in (series, rows))
+    linked = np.isin(tested[0], asked[0]) | np.isin(tested[1], asked[1])
+    # A large material spans several blocks, and is only ever taken whole.
+    block = series["block"].to_numpy()
+    return pl.Series(np.isin(block, block[np.isin(tested[0], tested[0][linked])]))

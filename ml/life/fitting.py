@@ -6,171 +6,196 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, departure_covariance
-from cyclewise.ml.life.descriptors import summarise
+from cyclewise.ml.life.blocks import Blocks, combine, term_scales
 from cyclewise.ml.life.family import (
     Family,
     FittedSeries,
     batches,
-    describe_series,
+    blocks_linked_to,
+    ungather,
     within_blocks,
 )
-from cyclewise.ml.life.likelihood import Specimens
-from cyclewise.ml.life.likeness import OWN
-from cyclewise.ml.life.series import gather, scatter_tests
+from cyclewise.ml.life.likelihood import Residuals, Specimens
+from cyclewise.ml.life.materials import Materials
+from cyclewise.ml.life.series import gather
 from cyclewise.ml.life.surface import Surface
 
-MOST_ROUNDS = 25
-# In decades of life, at any test.
+LEAST_ROUNDS, MOST_ROUNDS = 6, 25
+# The fit has settled when no fracture's fitted life moves by this many decades in a round.
 TOLERANCE = 0.002
 # New tests that exceed this share of a family's could change its spreads, so they are learned anew.
 REFIT_SHARE = 0.3
-X = dict(kpow=0.5)
 
 
 def fit_family(name: str, tests: pl.DataFrame) -> Family:
-    fit = _Fit(gather(tests))
-    surface = Surface.around(name, fit.curves, fit.pivot)
-    return fit.run(Family.untested(name, surface), learn=True)
+    return _Fit(name, tests, others=None).run()
 
 
 def update_family(family: Family, tests: pl.DataFrame) -> Family:
     """Fit again only the blocks that the new tests touch, against what the rest have taught."""
-    series = family.series
-    if len(tests) > REFIT_SHARE * series["log_load"].list.len().sum():
-        return fit_family(family.surface.family, _joined(series, tests))
-    linked = pl.any_horizontal(
-        pl.col(name).is_in(tests[name].implode()) for name in ("material", "campaign")
-    )
-    touched = whole_materials(series, series.select(linked).to_series())
+    name, series = family.surface.family, family.series
+    if len(tests) > REFIT_SHARE * series["log_load"].list.len().to_numpy().sum():
+        return fit_family(name, _joined(series, tests))
+    touched = blocks_linked_to(series, tests)
     stale, kept = series.filter(touched), series.filter(~touched)
-    precision, shift = family.precision, family.shift
-    if len(stale):
-        fitted = FittedSeries(family, stale)
-        for rows in batches(fitted.block):
-            old_precision, old_shift = fitted.solve(rows).surface_evidence()
-            precision, shift = precision - old_precision, shift - old_shift
-    fresh = gather(_joined(stale, tests)).with_columns(pl.col("block") + series["block"][-1] + 1)
-    updated = _Fit(fresh).run(replace(family, precision=precision, shift=shift), learn=False)
-    return replace(updated, series=pl.concat([kept, updated.series]))
-
-
-def whole_materials(series: pl.DataFrame, chosen: pl.Series) -> pl.Series:
-    for name in ("block", "material"):
-        chosen = series[name].is_in(series[name].filter(chosen).implode())
-    return chosen
+    updated = _Fit(name, _joined(stale, tests), others=_without(family, stale)).run()
+    fresh = updated.series.with_columns(pl.col("block") + series["block"][-1] + 1)
+    return replace(updated, series=pl.concat([kept, fresh]))
 
 
 def _joined(series: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    old = scatter_tests(series)
-    return pl.concat([old, tests.select(old.columns)])
+    if series.is_empty():
+        return tests
+    old = ungather(series)
+    return pl.concat([old, tests[old.columns]])
+
+
+def _without(family: Family, blocks: pl.DataFrame) -> Family:
+    """Take back what these blocks taught the surface."""
+    if blocks.is_empty():
+        return family
+    fitted = FittedSeries(family, blocks)
+    precision, shift = _surface_evidence([fitted.solve(rows) for rows in batches(fitted.block)])
+    return replace(family, precision=family.precision - precision, shift=family.shift - shift)
+
+
+def _surface_evidence(solved: list[Blocks]) -> tuple[np.ndarray, np.ndarray]:
+    precisions, shifts = zip(*(blocks.surface_evidence() for blocks in solved), strict=True)
+    return np.sum(precisions, axis=0), np.sum(shifts, axis=0)
 
 
 class _Fit:
-    """One run of the iteration. Steepness, departure and scatter are held per material."""
+    """One run of the iteration. Steepness, departure and scatter are held per material.
 
-    def __init__(self, series: pl.DataFrame) -> None:
-        self.series = series
-        self.curves = describe_series(series, summarise(series))
-        self.material = series["material"].rle_id().to_numpy().astype(np.int64)
-        self.pivot = series["pivot"].to_numpy()
-        self.specimens = Specimens(series, self.material, self.pivot)
-        self.batches = batches(series["block"].to_numpy())
-        self.kernels = [within_blocks(self.curves, rows) for rows in self.batches]
+    `others` is what all other tests have taught. Without it, the family's spreads, typical scatter
+    and endurance are learned from these tests; with it, they stay as they are.
+    """
 
-    def run(self, start: Family, *, learn: bool) -> Family:
-        """`start` holds the surface's evidence from every other block."""
-        family = start
-        count = self.material[-1] + 1
-        steepness = self._mean(family.typical_steepness(self.curves, self.pivot))
-        departure = np.ones(count)
-        core = family.typical_scatter(steepness)
-        self.specimens.start(core)
-        before = np.inf
-        for remaining in reversed(range(MOST_ROUNDS)):
+    def __init__(self, name: str, tests: pl.DataFrame, others: Family | None) -> None:
+        self.series = gather(tests, priors.FAMILIES[name])
+        materials = Materials(self.series)
+        curves, self.material = materials.curves, materials.owner
+        pivot = self.series["pivot"].to_numpy()
+        self.learns = others is None
+        self.others = self.family = others or Family.untested(Surface.around(name, curves, pivot))
+        self.patch = self.family.surface.over(curves, pivot)
+        self.specimens = Specimens(self.series, self.material, pivot)
+        self.batches = batches(self.series["block"].to_numpy())
+        self.kernels = [within_blocks(curves, rows) for rows in self.batches]
+        self.steepness = self._typical_steepness()
+        self.departure = np.ones_like(self.steepness)
+
+    def run(self) -> Family:
+        scatter = self.family.typical_scatter(self.steepness)
+        self.specimens.start(scatter)
+        before = np.full(len(self.specimens.series), np.inf)
+        for rounds in range(1, MOST_ROUNDS + 1):
             precision, shift = self.specimens.evidence()
-            k = steepness[self.material]
-            mean, basis = family.surface.design(self.curves, self.pivot, k)
-            centred = shift - np.einsum("stu,su->st", precision, mean)
-            solved = [
-                Blocks.condition(
-                    departure_covariance(
-                        kernels, family.spreads, departure[self.material[rows], None]
-                    ),
-                    k[rows],
-                    precision[rows],
-                    centred[rows],
-                    basis[rows],
-                )
-                for rows, kernels in zip(self.batches, self.kernels, strict=True)
-            ]
-            gains, pulls = zip(*(blocks.surface_evidence() for blocks in solved), strict=True)
-            family = replace(
-                family, precision=start.precision + sum(gains), shift=start.shift + sum(pulls)
-            )
-            terms, covariance = mean.copy(), np.empty_like(precision)
-            for rows, blocks in zip(self.batches, solved, strict=True):
-                offset, covariance[rows] = blocks.posterior(*family.weights)
-                terms[rows] += offset
-            robust, capped, freedom = self.specimens.refine(terms, covariance, core)
-
-            fitted = np.einsum("nt,nt->n", self.specimens.powers, terms[self.specimens.series])
-            if not remaining or np.abs(fitted - before).max() < TOLERANCE:
+            solved, terms, covariance = self._solve(precision, shift)
+            residuals = self.specimens.refine(terms, covariance, scatter, self.family.endurance)
+            fitted = self.specimens.fitted(terms)
+            moved = np.abs(fitted - before)[~self.specimens.runout].max(initial=0)
+            if rounds == MOST_ROUNDS or (rounds >= LEAST_ROUNDS and moved < TOLERANCE):
                 break
             before = fitted
-            spreads, departure = self._spreads(family, solved, k, departure)
-            steepness = np.sqrt(steepness * np.maximum(self._mean(-terms[:, 1]), 1.0))
-            if learn:
-                scatter = _family_scatter(family, steepness, capped, freedom)
-                family = replace(family, spreads=spreads, scatter=scatter)
-            core = _shrunk(family.typical_scatter(steepness), robust, freedom)
+            self._learn_spreads(solved)
+            self._learn_steepness(terms)
+            if self.learns:
+                self._learn_scatter(residuals)
+            scatter = self._scatter(residuals.robust, residuals.freedom)
 
+        per_material = {
+            "steepness": self.steepness,
+            "departure": self.departure,
+            "scatter": self._scatter(residuals.capped, residuals.freedom),
+            "freedom": priors.SCATTER_WEIGHT + residuals.freedom,
+        }
         series = self.series.with_columns(
-            steepness=k,
-            departure=departure[self.material],
-            scatter=_shrunk(family.typical_scatter(steepness), capped, freedom)[self.material],
-            freedom=priors.SCATTER_WEIGHT + freedom[self.material],
-            precision=precision.reshape(len(k), -1),
+            **{name: values[self.material] for name, values in per_material.items()},
+            precision=precision.reshape(len(shift), -1),
             shift=shift,
         )
-        return replace(family, series=series)
+        return replace(self.family, series=series)
+
+    def _scales(self) -> np.ndarray:
+        return term_scales(self.steepness, self.departure)[self.material]
+
+    def _solve(
+        self, precision: np.ndarray, shift: np.ndarray
+    ) -> tuple[list[Blocks], np.ndarray, np.ndarray]:
+        """Renew the surface; return the blocks, and every series' terms and their covariance."""
+        terms, basis = self.patch.design(self.steepness[self.material])
+        shift = shift - np.einsum("stu,su->st", precision, terms)
+        arrays = (self._scales(), precision, shift, basis)
+        solved = [
+            Blocks.condition(combine(kernels, self.family.spreads), *(a[rows] for a in arrays))
+            for rows, kernels in zip(self.batches, self.kernels, strict=True)
+        ]
+        gain, pull = _surface_evidence(solved)
+        self.family = replace(
+            self.family, precision=self.others.precision + gain, shift=self.others.shift + pull
+        )
+        covariance = np.empty_like(precision)
+        for rows, blocks in zip(self.batches, solved, strict=True):
+            offset, covariance[rows] = blocks.posterior(*self.family.weights)
+            terms[rows] += offset
+        return solved, terms, covariance
 
     def _mean(self, per_series: np.ndarray) -> np.ndarray:
         return np.bincount(self.material, per_series) / np.bincount(self.material)
 
-    def _spreads(
-        self, family: Family, solved: list[Blocks], steepness: np.ndarray, departure: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _typical_steepness(self) -> np.ndarray:
+        return self._mean(self.patch.typical_steepness(self.family.weights[0]))
+
+    def _learn_steepness(self, terms: np.ndarray) -> None:
+        own = np.maximum(self._mean(-terms[:, 1]), priors.LEAST_SCALE)
+        share = priors.OWN_STEEPNESS_SHARE
+        # Going only halfway keeps the scales, and the slopes that they govern, from oscillating.
+        self.steepness = np.sqrt(
+            self.steepness * own**share * self._typical_steepness() ** (1 - share)
+        )
+
+    def _learn_spreads(self, solved: list[Blocks]) -> None:
         """One of MacKay's fixed-point steps, for the spreads and each material's departure."""
-        evidence = np.empty((2, *family.spreads.shape, len(steepness)))
+        spreads, scales = self.family.spreads, self._scales()
+        evidence = np.empty((2, *spreads.shape, len(scales)))
         for rows, kernels, blocks in zip(self.batches, self.kernels, solved, strict=True):
-            both = blocks.spread_evidence(*family.weights, steepness[rows])
-            evidence[..., rows] = np.einsum("ktbij,ebij->ketbi", both, kernels)
-        evidence *= family.spreads[..., None] ** 2
-        evidence[:, OWN] *= departure[self.material]
+            both = blocks.spread_evidence(*self.family.weights, scales[rows])
+            evidence[..., rows] = np.vecdot(both[:, None], kernels[:, None])
+        evidence *= spreads[..., None] ** 2
 
-        seen, expected = np.maximum(evidence.sum(-1), 0)
-        weight = priors.SPREAD_WEIGHT
-        variance = family.spreads**2 * seen + weight * priors.DEFAULT_SPREADS**2
-        spreads = np.sqrt(variance / (expected + weight))
+        seen, expected = (np.bincount(self.material, part.sum((0, 1))) for part in evidence)
+        self.departure = _shrunk(
+            1.0, priors.DEPARTURE_WEIGHT, self.departure**2 * seen.clip(0), expected.clip(0)
+        )
+        if self.learns:
+            seen, expected = evidence.sum(-1).clip(0)
+            spreads = _shrunk(
+                priors.DEFAULT_SPREADS, priors.SPREAD_WEIGHT, spreads**2 * seen, expected
+            )
+            self.family = replace(self.family, spreads=spreads)
 
-        seen, expected = (np.bincount(self.material, e[OWN].sum((0, 1))) for e in evidence)
-        weight = priors.DEPARTURE_WEIGHT
-        return spreads, (departure * seen + weight) / (expected + weight)
+    def _scatter(self, squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+        typical = self.family.typical_scatter(self.steepness)
+        return _shrunk(typical, priors.SCATTER_WEIGHT, squares, freedom)
+
+    def _learn_scatter(self, residuals: Residuals) -> None:
+        """A Newton step on the log of the typical variance, and an EM step on the endurance."""
+        family, freedom = self.family, residuals.freedom
+        ratio = family.typical_scatter(self.steepness) / self._scatter(residuals.capped, freedom)
+        weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
+        gradient = np.sum(1 - ratio**2) + weight * 2 * np.log(priors.SCATTER / family.scatter)
+        curvature = np.sum(freedom / (priors.SCATTER_WEIGHT + freedom)) + weight
+        enduring = residuals.enduring + priors.ENDURANCE_WEIGHT * priors.ENDURANCE
+        self.family = replace(
+            family,
+            scatter=float(family.scatter * np.exp(np.clip(gradient / curvature, -1, 1) / 2)),
+            endurance=float(enduring / (self.specimens.past_knee.sum() + priors.ENDURANCE_WEIGHT)),
+        )
 
 
-def _shrunk(typical: np.ndarray, squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    weight = priors.SCATTER_WEIGHT
-    return np.sqrt((weight * typical**2 + squares) / (weight + freedom))
-
-
-def _family_scatter(
-    family: Family, steepness: np.ndarray, squares: np.ndarray, freedom: np.ndarray
-) -> float:
-    """Move the typical scatter towards the materials', each counting for what its tests can say."""
-    typical = family.typical_scatter(steepness)
-    ratio = (typical / _shrunk(typical, squares, freedom)) ** 2
-    share = freedom / (priors.SCATTER_WEIGHT + freedom)
-    weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
-    gradient = np.sum(1 - ratio) + weight * 2 * np.log(priors.SCATTER / family.scatter)
-    return float(family.scatter * np.exp(np.clip(gradient / (share.sum() + weight), -1, 1) / 2))
+def _shrunk(
+    prior: np.ndarray | float, weight: float, squares: np.ndarray, freedom: np.ndarray
+) -> np.ndarray:
+    """A deviation estimated from a sum of squares, and from a prior worth `weight` more."""
+    return np.sqrt((weight * prior**2 + squares) / (weight + freedom))

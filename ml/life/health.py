@@ -28,11 +28,12 @@ def check_model(model: LifeModel, tests: pl.DataFrame) -> Health:
     probes = curves[np.repeat(np.arange(len(curves)), len(MULTIPLES))]
     load = 10 ** probes["log_load"] * np.tile(MULTIPLES, len(curves))
     probes = probes.with_columns(load.alias(name) for name in LOAD_OF.values())
-    lives = model.predict(probes).with_columns(cycles_design=model.design_life(probes))
-    life = lives[LIVES].to_numpy().reshape(len(curves), len(MULTIPLES), len(LIVES))
+    life = model.assess(probes)[LIVES].to_numpy().reshape(len(curves), len(MULTIPLES), len(LIVES))
 
     def materials(failed: np.ndarray) -> list[str]:
-        return curves["material"].filter(failed.any(axis=(1, 2))).unique().sort().to_list()
+        return (
+            curves["material"].filter(pl.Series(failed.any(axis=(1, 2)))).unique().sort().to_list()
+        )
 
     return Health(
         not_finite=materials(~(np.isfinite(life) & (life > 0))),

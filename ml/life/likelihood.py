@@ -4,9 +4,11 @@ Each test is replaced by a Gaussian pseudo-observation, refined in turn with the
 expectation propagation (Rasmussen and Williams 2006, section 3.6).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
-from scipy.special import log_ndtr
+from scipy.special import expit, log_ndtr, logit
 
 from cyclewise.ml.life import priors
 
@@ -15,6 +17,18 @@ REPLICATE_STEP = 0.005
 # A wild test widens the reported scatter as if it lay at most this many deviations away.
 EARLY_LIMIT, LATE_LIMIT = 5.0, 3.0
 RUNOUT_DAMPING = 0.7
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """How the tests lie about their curves. The arrays have an entry per material."""
+
+    # Sums of squares with wild tests weighted down, and with them only capped.
+    robust: np.ndarray
+    capped: np.ndarray
+    freedom: np.ndarray
+    # How many run-outs are put down to a fatigue limit.
+    enduring: float
 
 
 class Specimens:
@@ -30,7 +44,9 @@ class Specimens:
         # A life counted in whole cycles is rounded, which matters when there are only a few.
         self.rounding = (np.log10(np.e) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
         self._group_replicates(log_load)
-        self.weight = np.ones(len(log_load))
+        # Without a fracture above it, a run-out is all that is known, so it is taken at its word.
+        has_fracture = self._per_material(~self.runout)[self.material] > 0
+        self.past_knee = has_fracture & (self.log_life >= priors.KNEE_LOG_LIFE)
         self.precision = np.zeros(len(log_load))
         self.shift = np.zeros(len(log_load))
 
@@ -71,15 +87,14 @@ class Specimens:
             np.add.reduceat(self.powers * self.shift[:, None], starts),
         )
 
-    def refine(
-        self, terms: np.ndarray, covariance: np.ndarray, scatter: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Renew the pseudo-observations, given the curves.
+    def fitted(self, terms: np.ndarray) -> np.ndarray:
+        return np.vecdot(self.powers, terms[self.series])
 
-        Returns, per material, the squared residuals with wild tests weighted down, the same with
-        wild tests only capped, and the degrees of freedom behind both.
-        """
-        fitted = np.einsum("nt,nt->n", self.powers, terms[self.series])
+    def refine(
+        self, terms: np.ndarray, covariance: np.ndarray, scatter: np.ndarray, endurance: float
+    ) -> Residuals:
+        """Renew the pseudo-observations, given the curves."""
+        fitted = self.fitted(terms)
         doubt = np.einsum("nt,ntu,nu->n", self.powers, covariance[self.series], self.powers)
         # The curve at each test, as the other tests alone would have it.
         freedom = np.maximum(1 - doubt * self.precision, 1e-6)
@@ -88,16 +103,16 @@ class Specimens:
         variance, repeats = self._noise(scatter)
         residual = self.log_life - fitted
         surprise = np.where(self.runout, np.maximum(residual, 0), residual) ** 2 / variance
-        self.weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + surprise), 1)
-        noise = variance * repeats / self.weight
+        weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + surprise), 1)
+        noise = variance * repeats / weight
 
         total = others_doubt + noise
         gap = (self.log_life - others_mean) / np.sqrt(total)
         # The first two derivatives of the log likelihood, in units of the total deviation.
         pull, firmness = gap.copy(), np.ones(len(gap))
-        beyond = gap[self.runout]
-        hazard = np.exp(-(beyond**2) / 2 - log_ndtr(-beyond)) / np.sqrt(2 * np.pi)
-        pull[self.runout], firmness[self.runout] = hazard, np.clip(hazard * (hazard - beyond), 0, 1)
+        pull[self.runout], firmness[self.runout], enduring = _censored(
+            gap[self.runout], endurance * self.past_knee[self.runout]
+        )
 
         remainder = total - others_doubt * firmness
         precision = firmness / remainder
@@ -109,8 +124,18 @@ class Specimens:
         residual = pull * noise / np.sqrt(total)
         capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
         share = scatter[self.material] ** 2 / variance / repeats
-        return (
-            self._per_material(share * self.weight * residual**2),
-            self._per_material(share * capped**2),
-            self._per_material(firmness * noise / total / repeats),
+        return Residuals(
+            robust=self._per_material(share * weight * residual**2),
+            capped=self._per_material(share * capped**2),
+            freedom=self._per_material(firmness * noise / total / repeats),
+            enduring=enduring,
         )
+
+
+def _censored(gap: np.ndarray, endurance: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Differentiate log(endurance + (1 - endurance) P(life > gap)), and count the enduring."""
+    log_survival = log_ndtr(-gap)
+    hazard = np.exp(-(gap**2) / 2 - log_survival) / np.sqrt(2 * np.pi)
+    finite = expit(log_survival - logit(endurance))
+    pull = finite * hazard
+    return pull, np.clip(pull * (pull - gap), 0, 1), float(np.sum(1 - finite))

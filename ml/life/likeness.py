@@ -5,10 +5,8 @@ import numpy as np
 from cyclewise.ml.life.descriptors import COLUMN, HEAT_COLUMNS, SETUP_COLUMNS, Descriptors
 from cyclewise.ml.life.priors import SPREADS
 
-# The departures that belong to one material, and so grow when it proves to be unusual.
-OWN = np.array([name not in ("kin", "campaign") for name in SPREADS])
-# Curves closer than this in every scaled descriptor are, in effect, the same series.
-SERIES_LENGTH = 0.1
+# How far apart two curves must be, in scaled units, for each departure to differ between them.
+HEAT_LENGTH, SLENDERNESS_LENGTH, SERIES_LENGTH = 0.25, 1.5, 0.1
 
 
 def likeness(a: Descriptors, b: Descriptors) -> np.ndarray:
@@ -18,17 +16,17 @@ def likeness(a: Descriptors, b: Descriptors) -> np.ndarray:
     heat = _squared_gap(a.numbers, b.numbers, HEAT_COLUMNS)
     slenderness = _squared_gap(a.numbers, b.numbers, [COLUMN["slenderness"]])
     temperature = _squared_gap(a.numbers, b.numbers, [COLUMN["temperature_c"]])
-    setup = _squared_gap(a.numbers, b.numbers, SETUP_COLUMNS) + (a.label != b.label)
+    setup = _setup_gap(a.numbers, a.labels, b.numbers, b.labels)
     has_slenderness = ~np.isnan(a.numbers[..., COLUMN["slenderness"]])
     kernels = {
         "kin": a.home == b.home,
         "material": material,
         "campaign": campaign,
-        "heat": (material & campaign) * _smooth(heat * 16),
-        "slenderness": (material & has_slenderness) * _smooth(slenderness),
+        "heat": (material & campaign) * _smooth(heat, HEAT_LENGTH),
+        "slenderness": (material & has_slenderness) * _smooth(slenderness, SLENDERNESS_LENGTH),
         "temperature": material * _drift(temperature, _from_ambient(a), _from_ambient(b)),
         "setup": material * _drift(setup, _from_usual(a), _from_usual(b)),
-        "series": material * _smooth((heat + slenderness + temperature + setup) / SERIES_LENGTH**2),
+        "series": material * _smooth(heat + slenderness + temperature + setup, SERIES_LENGTH),
     }
     return np.stack([kernels[name] for name in SPREADS])
 
@@ -38,9 +36,8 @@ def _squared_gap(a: np.ndarray, b: np.ndarray, columns: list[int]) -> np.ndarray
     for column in columns:
         left, right = a[..., column], b[..., column]
         # Most descriptors are absent or constant, and skipping them saves most of the work.
-        if np.fmax.reduce(left, None) > np.fmin.reduce(right, None) or np.fmax.reduce(
-            right, None
-        ) > np.fmin.reduce(left, None):
+        both = np.concatenate([left.ravel(), right.ravel()])
+        if np.fmax.reduce(both) > np.fmin.reduce(both):
             total = total + np.fmax((left - right) ** 2, 0)
     return total
 
@@ -50,13 +47,19 @@ def _from_ambient(curves: Descriptors) -> np.ndarray:
 
 
 def _from_usual(curves: Descriptors) -> np.ndarray:
-    gap = _squared_gap(curves.numbers, curves.usual_numbers, SETUP_COLUMNS)
-    return gap + (curves.label != curves.usual_label)
+    return _setup_gap(curves.numbers, curves.labels, curves.usual_numbers, curves.usual_labels)
 
 
-def _smooth(squared_gap: np.ndarray) -> np.ndarray:
+def _setup_gap(
+    a: np.ndarray, a_label: np.ndarray, b: np.ndarray, b_label: np.ndarray
+) -> np.ndarray:
+    gap, differs = _squared_gap(a, b, SETUP_COLUMNS), (a_label != b_label).any(axis=-1)
+    return gap + differs if differs.any() else gap
+
+
+def _smooth(squared_gap: np.ndarray, length: float) -> np.ndarray:
     """The Matérn 3/2 kernel."""
-    gap = np.sqrt(3 * squared_gap)
+    gap = np.sqrt(3 / length**2 * squared_gap)
     return (1 + gap) * np.exp(-gap)
 
 

@@ -10,9 +10,17 @@ import polars as pl
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life import storage, support
 from cyclewise.ml.life.curves import Lives, cycles
-from cyclewise.ml.life.family import Family
-from cyclewise.ml.life.inputs import LOAD_OF, SERIES, read_conditions, read_tests
+from cyclewise.ml.life.family import Family, ungather
+from cyclewise.ml.life.inputs import (
+    LOAD_OF,
+    SERIES,
+    UNNAMED,
+    read_conditions,
+    read_tests,
+    restore_tests,
+)
 from cyclewise.ml.life.posterior import Posterior
+from cyclewise.ml.life.surface import Surface
 
 
 class LifeModel:
@@ -48,8 +56,28 @@ class LifeModel:
         `scatter_log10` is the deviation of specimens about the true curve, and `curve_sd_log10`
         that of the curve itself. `extrapolates_in` names what lies outside the material's tests.
         """
-        _check_probability("level", level)
-        parts = [pl.DataFrame(schema=_PREDICTION)]
+        return self.assess(conditions, level=level).drop("cycles_design")
+
+    def design_life(
+        self, conditions: pl.DataFrame, survival: float = 0.95, confidence: float = 0.90
+    ) -> np.ndarray:
+        """Return the cycles that a share `survival` of specimens outlast, with this confidence."""
+        lives = self.assess(conditions, survival=survival, confidence=confidence)
+        return lives["cycles_design"].to_numpy(writable=True)
+
+    def assess(
+        self,
+        conditions: pl.DataFrame,
+        *,
+        level: float = 0.9,
+        survival: float = 0.95,
+        confidence: float = 0.90,
+    ) -> pl.DataFrame:
+        """Return `predict`'s columns and `cycles_design`, for the cost of one of them."""
+        for name, value in {"level": level, "survival": survival, "confidence": confidence}.items():
+            if not 0 < value < 1:
+                raise ModelError(f"{name} must lie between 0 and 1, such as 0.9; got {value}.")
+        parts = [pl.DataFrame(schema=_ASSESSMENT)]
         for question in self._questions(conditions):
             lives, reasons = question.lives(), question.extrapolates_in()
             columns = [
@@ -61,20 +89,10 @@ class LifeModel:
                 lives.curve_sd,
                 reasons != "",
                 reasons,
+                cycles(lives.design(survival, confidence)),
             ]
-            parts.append(pl.DataFrame(dict(zip(_PREDICTION, columns, strict=True))))
+            parts.append(pl.DataFrame(dict(zip(_ASSESSMENT, columns, strict=True))))
         return pl.concat(parts).sort("row").drop("row")
-
-    def design_life(
-        self, conditions: pl.DataFrame, survival: float = 0.95, confidence: float = 0.90
-    ) -> np.ndarray:
-        """Return the cycles that a share `survival` of specimens outlast, with this confidence."""
-        _check_probability("survival", survival)
-        _check_probability("confidence", confidence)
-        life = np.empty(len(conditions))
-        for question in self._questions(conditions):
-            life[question.rows] = cycles(question.lives().design(survival, confidence))
-        return life
 
     def curve_covariance(self, conditions: pl.DataFrame) -> np.ndarray:
         """Return the covariance of median log10 life among conditions of one material."""
@@ -82,7 +100,28 @@ class LifeModel:
         if len(questions) != 1 or questions[0].asked["material"].n_unique() != 1:
             raise ModelError("The conditions must be of one material and one kind of load.")
         (only,) = questions
-        return only.posterior.joint_covariance(only.curve, only.log_load.to_numpy())
+        return only.posterior.joint_covariance(only.curve, only.log_load)
+
+    def tested_loads(self, conditions: pl.DataFrame) -> np.ndarray:
+        """Return (least, greatest) load that each row's material was tested at, or NaN.
+
+        For a material tested at several temperatures, the range follows the temperature.
+        """
+        loads = np.empty((len(conditions), 2))
+        for question in self._questions(conditions):
+            tested = question.posterior.tested_loads().take(question.curve)
+            loads[question.rows] = 10 ** np.column_stack([tested.least, tested.greatest])
+        return loads
+
+    def tests_of(self, material: str | None) -> pl.DataFrame:
+        """Return the tests of one material that the model was fitted on, in the vocabulary."""
+        parts = []
+        for name, family in self._fitted().items():
+            series = family.series.filter(pl.col("material") == (material or UNNAMED))
+            parts.append(
+                restore_tests(ungather(series), "stress" if name == "stress" else "strain")
+            )
+        return pl.concat(parts)
 
     def to_bytes(self) -> bytes:
         return storage.dump(self._fitted())
@@ -105,20 +144,22 @@ class LifeModel:
             pl.col("slenderness").is_not_null() & ~_known(families, "strain")
         )
         for name, rows in _by_family(table, is_bar):
-            first = pl.col("row").first().over(SERIES)
-            rows = rows.with_columns(curve=first.rank("dense") - 1, is_first=first == pl.col("row"))
-            asked = rows.filter("is_first").select(SERIES)
+            # Sorting the hashes is several times quicker than grouping by sixteen columns.
+            _, first, curve = np.unique(
+                rows[SERIES].hash_rows().to_numpy(), return_index=True, return_inverse=True
+            )
+            asked = rows[SERIES][first]
             yield _Question(
                 rows["row"].to_numpy(),
-                rows["curve"].to_numpy(),
-                rows["log_load"],
+                curve,
+                rows["log_load"].to_numpy(),
                 LOAD_OF[rows["control"][0]],
                 asked,
-                Posterior(families.get(name) or Family.untested(name), asked),
+                Posterior(families.get(name) or Family.untested(Surface.textbook(name)), asked),
             )
 
 
-_PREDICTION = {
+_ASSESSMENT = {
     "row": pl.UInt32,
     "cycles_median": pl.Float64,
     "cycles_lower": pl.Float64,
@@ -127,6 +168,7 @@ _PREDICTION = {
     "curve_sd_log10": pl.Float64,
     "extrapolated": pl.Boolean,
     "extrapolates_in": pl.String,
+    "cycles_design": pl.Float64,
 }
 
 
@@ -136,17 +178,18 @@ class _Question:
 
     rows: np.ndarray
     curve: np.ndarray
-    log_load: pl.Series
+    log_load: np.ndarray
     load: str
     asked: pl.DataFrame
     posterior: Posterior
 
     def lives(self) -> Lives:
-        return Lives.at(self.posterior.beliefs(), self.curve, self.log_load.to_numpy())
+        return Lives.at(self.posterior.beliefs(), self.curve, self.log_load)
 
     def extrapolates_in(self) -> pl.Series:
-        outside = support.outside(self.asked, support.tested_ranges(self.posterior.series))
-        return support.extrapolates_in(outside[self.curve], self.log_load, self.load)
+        flags = {name: flag[self.curve] for name, flag in self.posterior.outside().items()}
+        beyond = self.posterior.tested_loads().take(self.curve).excludes(self.log_load)
+        return support.as_text({self.load: beyond} | flags)
 
 
 def _learn(families: dict[str, Family], tests: pl.DataFrame) -> dict[str, Family]:
@@ -174,8 +217,3 @@ def _by_family(table: pl.DataFrame, is_bar: pl.Expr) -> list[tuple[str, pl.DataF
     family = pl.when(buckles).then(pl.lit("buckling")).otherwise("control")
     parts = table.with_columns(family=family).partition_by("family")
     return [(part["family"][0], part) for part in parts]
-
-
-def _check_probability(name: str, value: float) -> None:
-    if not 0 < value < 1:
-        raise ModelError(f"{name} must lie between 0 and 1, such as 0.9; got {value}.")

@@ -7,17 +7,19 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, departure_covariance, term_scales
+from cyclewise.ml.life.blocks import Blocks, combine, term_scales
 from cyclewise.ml.life.curves import Beliefs
-from cyclewise.ml.life.descriptors import complete, describe
-from cyclewise.ml.life.family import Family, FittedSeries
+from cyclewise.ml.life.descriptors import Descriptors
+from cyclewise.ml.life.family import Family, FittedSeries, blocks_linked_to
 from cyclewise.ml.life.likeness import likeness
+from cyclewise.ml.life.materials import NOT_FOUND, find, take
+from cyclewise.ml.life.support import LoadRange, outside
+from cyclewise.ml.life.surface import Patch
 
 # Curves are handled this many at a time, so that the work stays in the processor's cache.
 CHUNK = 2048
 # A curve may bend over its material's fractures, and at least this many decades of life each way.
 LEAST_REACH = 0.75
-NO_BLOCK = -1
 
 
 @dataclass(frozen=True)
@@ -35,54 +37,45 @@ class Posterior:
 
     def __init__(self, family: Family, asked: pl.DataFrame) -> None:
         self.family = family
-        series = family.series
-        linked = pl.any_horizontal(
-            pl.col(name).is_in(asked[name].unique().implode()) for name in ("material", "campaign")
-        )
-        self.series = series.filter(pl.col("block").is_in(pl.col("block").filter(linked).implode()))
-        self.fitted = FittedSeries(family, self.series)
-        self.completed = complete(asked, self.fitted.materials)
-        self.curves = describe(self.completed)
-        self._adopt_states()
+        series = family.series.filter(blocks_linked_to(family.series, asked))
+        self.fitted = FittedSeries(family, series)
+        materials = self.fitted.materials
+        self.stated = Descriptors.stated_in(asked)
+        self.curves = materials.complete(self.stated)
+        found = materials.find(self.stated)
+        self._tested, broken = LoadRange.of_series(series)
+        self.broken = broken.merged(materials.starts).take(found)
 
-    def _adopt_states(self) -> None:
-        """Give each curve its material's state. A new material starts from its campaign's."""
-        broke = pl.col("log_load").list.gather(
-            pl.col("runout").list.eval(pl.element().not_().arg_true())
+        # A new material joins the block of its campaign, if that is known.
+        own = take(materials.starts, found, NOT_FOUND)
+        nearest = np.where(
+            own == NOT_FOUND, find(self.curves.campaign, self.fitted.curves.campaign), own
         )
-        blocks = [pl.col("block").min().alias("first"), pl.col("block").max().alias("last")]
-        by_material = self.series.group_by("material").agg(
-            pl.col("pivot", "steepness", "departure", "scatter", "freedom").first(),
-            *blocks,
-            lowest=broke.list.min().min(),
-            highest=broke.list.max().max(),
+        self.first_block = take(self.fitted.block, nearest, NOT_FOUND)
+        last_block = np.maximum.reduceat(self.fitted.block, materials.starts)
+        self.last_block = np.maximum(take(last_block, found, NOT_FOUND), self.first_block)
+        self.pivot = take(series["pivot"].to_numpy(), nearest, family.surface.pivot)
+
+        self.freedom = take(series["freedom"].to_numpy(), own, priors.SCATTER_WEIGHT)
+        self.steepness, self.scatter = (
+            take(series[name].to_numpy(), own) for name in ("steepness", "scatter")
         )
-        by_campaign = self.series.group_by("campaign").agg(
-            kin_pivot=pl.col("pivot").median(), kin_block=pl.col("block").min()
-        )
-        state = (
-            self.completed.select("material", "campaign")
-            .join(by_material, on="material", how="left", maintain_order="left")
-            .join(by_campaign, on="campaign", how="left", maintain_order="left")
-            .with_columns(
-                pl.col("first", "last").fill_null(pl.col("kin_block")).fill_null(NO_BLOCK),
-                pl.coalesce("pivot", "kin_pivot", self.family.surface.centre[-1]),
-                pl.col("departure").fill_null(1.0),
-                pl.col("freedom").fill_null(priors.SCATTER_WEIGHT),
-            )
-        )
-        self.state = {
-            name: state[name].to_numpy(writable=True)
-            for name in state.columns
-            if name not in ("material", "campaign")
-        }
-        for rows in _chunks(np.flatnonzero(np.isnan(self.state["steepness"]))):
-            steepness = self.family.typical_steepness(self.curves[rows], self.state["pivot"][rows])
-            self.state["steepness"][rows] = steepness
-            self.state["scatter"][rows] = self.family.typical_scatter(steepness)
+        for rows in _chunks(np.flatnonzero(own == NOT_FOUND)):
+            self.steepness[rows] = self._patch(rows).typical_steepness(family.weights[0])
+            self.scatter[rows] = family.typical_scatter(self.steepness[rows])
+        self.scales = term_scales(self.steepness, take(series["departure"].to_numpy(), own, 1.0))
+
+    def tested_loads(self) -> LoadRange:
+        return self._tested.around(self.curves, self.fitted.materials)
+
+    def outside(self) -> dict[str, np.ndarray]:
+        return outside(self.stated, self.fitted.materials, self.broken)
+
+    def _patch(self, rows: np.ndarray) -> Patch:
+        return self.family.surface.over(self.curves[rows], self.pivot[rows])
 
     def beliefs(self) -> Beliefs:
-        count = len(self.completed)
+        count = len(self.pivot)
         terms = np.empty((count, priors.TERMS))
         covariance = np.full((count, priors.TERMS, priors.TERMS), np.inf)
         for block, members in self._members():
@@ -94,22 +87,22 @@ class Posterior:
                 # A material that was cut into several blocks answers from the best informed.
                 better = doubt[:, 0, 0] < covariance[rows, 0, 0]
                 terms[rows[better]], covariance[rows[better]] = seen.terms.T[better], doubt[better]
-        pivot, reach = self.state["pivot"], LEAST_REACH / self.state["steepness"]
+        pivot, reach = self.pivot, LEAST_REACH / self.steepness
         return Beliefs(
             terms,
             covariance,
             pivot,
-            lowest=np.fmin(self.state["lowest"], pivot - reach),
-            highest=np.fmax(self.state["highest"], pivot + reach),
-            scatter=self.state["scatter"],
-            freedom=self.state["freedom"],
+            lowest=np.fmin(self.broken.least, pivot - reach),
+            highest=np.fmax(self.broken.greatest, pivot + reach),
+            scatter=self.scatter,
+            freedom=self.freedom,
         )
 
     def joint_covariance(self, curve: np.ndarray, log_load: np.ndarray) -> np.ndarray:
         """The covariance of median log life among conditions of one material."""
-        block = int(self.state["first"][0])
+        block = int(self.first_block[0])
         seen = self._project(curve, block, self._solve(block))
-        powers = np.vander(log_load - self.state["pivot"][curve], priors.TERMS, increasing=True).T
+        powers = np.vander(log_load - self.pivot[curve], priors.TERMS, increasing=True).T
         surface, cross, gained = (
             np.einsum("tc,tcw->cw", powers, part)
             for part in (seen.surface, seen.cross, seen.gained)
@@ -119,27 +112,22 @@ class Posterior:
         return own - gained @ cross.T + surface @ surface.T
 
     def _members(self) -> Iterator[tuple[int, np.ndarray]]:
-        first, last = self.state["first"], self.state["last"]
+        first, last = self.first_block, self.last_block
         order = np.argsort(first, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(first[order])) + 1):
             for block in range(first[rows[0]], last[rows].max() + 1):
                 yield block, rows[last[rows] >= block]
 
     def _solve(self, block: int) -> Blocks | None:
-        return None if block == NO_BLOCK else self.fitted.solve(self.fitted.rows(block)[None])
+        return None if block == NOT_FOUND else self.fitted.solve(self.fitted.rows(block)[None])
 
     def _prior(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        kernels = likeness(self.curves[a], self.curves[b])
-        relative = departure_covariance(kernels, self.family.spreads, self.state["departure"][a])
-        scales = term_scales(self.state["steepness"][a]) * term_scales(self.state["steepness"][b])
-        return relative * np.moveaxis(scales, -1, 0)
+        relative = combine(likeness(self.curves[a], self.curves[b]), self.family.spreads)
+        return relative * np.moveaxis(self.scales[a] * self.scales[b], -1, 0)
 
     def _project(self, rows: np.ndarray, block: int, solved: Blocks | None) -> _Projection:
         weights, root = self.family.weights
-        steepness = self.state["steepness"][rows]
-        mean, basis = self.family.surface.design(
-            self.curves[rows], self.state["pivot"][rows], steepness
-        )
+        mean, basis = self._patch(rows).design(self.steepness[rows])
         basis = basis.swapaxes(0, 1)
         terms = mean.T + basis @ weights
         if solved is None:
@@ -148,9 +136,9 @@ class Posterior:
 
         tested = self.fitted.rows(block)
         kernels = likeness(self.curves[rows[:, None]], self.fitted.curves[tested[None, :]])
-        own = departure_covariance(kernels, self.family.spreads, self.fitted.departure[tested])
-        own *= term_scales(steepness).T[:, :, None]
-        own *= term_scales(self.fitted.steepness[tested]).T[:, None, :]
+        own = combine(kernels, self.family.spreads)
+        own *= self.scales[rows].T[:, :, None]
+        own *= self.fitted.scales[tested].T[:, None, :]
 
         def by_term(matrix: np.ndarray) -> np.ndarray:
             return own @ matrix.reshape(len(tested), priors.TERMS, -1).swapaxes(0, 1).copy()

@@ -15,44 +15,57 @@ TERMS = 3
 
 
 @dataclass(frozen=True)
-class Line:
-    """A textbook curve: `log_life` at `log_load`, falling by `steepness`."""
+class Textbook:
+    """A family's usual curve, which passes through `log_life` at `log_load`.
+
+    With `one_scale`, the family's materials are tested over the same loads, so that their curves
+    are compared at `log_load`. Otherwise each is compared about the mean of its own loads.
+    """
 
     log_load: float
     log_life: float
     steepness: float
+    bend: float
+    one_scale: bool = False
 
 
 # Tests borrow only within a family, because its members fail by one mechanism.
 FAMILIES = {
-    "buckling": Line(log_load=-2.0, log_life=2.2, steepness=2.3),
-    "strain": Line(log_load=-2.0, log_life=3.0, steepness=3.0),
-    "stress": Line(log_load=2.1, log_life=6.0, steepness=6.0),
+    "buckling": Textbook(log_load=-1.7, log_life=1.5, steepness=2.0, bend=0.15, one_scale=True),
+    "strain": Textbook(log_load=-2.0, log_life=3.0, steepness=3.0, bend=0.04),
+    "stress": Textbook(log_load=2.1, log_life=6.0, steepness=6.0, bend=0.04),
 }
 
 # Spread of (level, slope, bend) for each way in which a curve departs from the shared surface.
 SPREADS = {
-    "kin": (0.08, 0.15, 0.04),
-    "material": (0.08, 0.15, 0.04),
-    "campaign": (0.02, 0.04, 0.01),
-    "heat": (0.025, 0.05, 0.01),
-    "slenderness": (0.04, 0.08, 0.03),
-    "temperature": (0.07, 0.15, 0.03),
+    "kin": (0.08, 0.12, 0.04),
+    "material": (0.08, 0.10, 0.05),
+    "campaign": (0.04, 0.06, 0.03),
+    "heat": (0.025, 0.07, 0.03),
+    "slenderness": (0.04, 0.06, 0.04),
+    "temperature": (0.07, 0.20, 0.03),
     "setup": (0.08, 0.12, 0.02),
     "series": (0.01, 0.03, 0.01),
 }
 DEFAULT_SPREADS = np.array(list(SPREADS.values()))
 
-# Specimen scatter in decades of life is this times steepness ** SCATTER_POWER.
-SCATTER = 0.05
-SCATTER_POWER = 0.8
+# Specimen scatter, in decades of life, is this times the square root of the steepness.
+SCATTER = 0.07
+# Past the knee of the curve, a share of specimens lie under a fatigue limit and never break.
+KNEE_LOG_LIFE = 6.0
+ENDURANCE = 0.02
 
 # Each belief counts as this many observations, so data overrules it once there is more.
 SPREAD_WEIGHT = 4.0
-DEPARTURE_WEIGHT = 4.0
-SCATTER_WEIGHT = 4.0
+DEPARTURE_WEIGHT = 15.0
+SCATTER_WEIGHT = 3.0
 FAMILY_SCATTER_WEIGHT = 2.0
+ENDURANCE_WEIGHT = 20.0
+
 # Degrees of freedom of the Student-t weights that bound the pull of a wild test.
-TAIL = 4.0
-# No curve is taken to be flatter in life than this.
+TAIL = 6.0
+# Steepness is roughly log-normal, so spreads scale with a blend of a material's and the typical.
+OWN_STEEPNESS_SHARE = 0.3
+# Spreads never scale with less steepness than the first, and no curve has less than the second.
+LEAST_SCALE = 1.0
 LEAST_STEEPNESS = 0.3

@@ -5,16 +5,16 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from cyclewise.ml.life.inputs import SERIES
+from cyclewise.ml.life.inputs import OUTCOMES, SERIES
+from cyclewise.ml.life.priors import Textbook
 
-OUTCOMES = ["log_load", "log_life", "runout"]
 # A block costs the cube of its size, so these caps keep the whole cost linear. Larger groups are
 # cut between materials, and only a material that is larger still is itself cut.
 BLOCK_SERIES = 64
 MATERIAL_SERIES = 192
 
 
-def gather(tests: pl.DataFrame) -> pl.DataFrame:
+def gather(tests: pl.DataFrame, textbook: Textbook) -> pl.DataFrame:
     """Return one row per series, with its tests as lists, its `block` and its material's `pivot`.
 
     Sorting makes the result independent of the order of the tests.
@@ -22,13 +22,9 @@ def gather(tests: pl.DataFrame) -> pl.DataFrame:
     series = tests.sort(*SERIES, *OUTCOMES).group_by(SERIES, maintain_order=True).agg(OUTCOMES)
     material = series["material"].rle_id().to_numpy().astype(np.int64)
     campaign = series["campaign"].rank("dense").to_numpy().astype(np.int64) - 1
-    series = series.with_columns(block=_blocks(material, campaign), pivot=_pivots(series, material))
+    pivot = textbook.log_load if textbook.one_scale else _pivots(series, material)
+    series = series.with_columns(block=_blocks(material, campaign), pivot=pivot)
     return series.sort("block", maintain_order=True)
-
-
-def scatter_tests(series: pl.DataFrame) -> pl.DataFrame:
-    """The reverse of `gather`."""
-    return series.select(*SERIES, *OUTCOMES).explode(OUTCOMES)
 
 
 def _pivots(series: pl.DataFrame, material: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ def dump(families: Mapping[str, Family]) -> bytes:
             "series": np.frombuffer(table.getvalue(), np.uint8),
             "spreads": family.spreads,
             "scatter": np.array([family.scatter]),
+            "endurance": np.array([family.endurance]),
             "precision": family.precision,
             "shift": family.shift,
         }
@@ -54,6 +55,7 @@ def _family(name: str, arrays: Mapping[str, np.ndarray]) -> Family:
         pl.read_parquet(arrays[f"{name}.series"].tobytes()),
         arrays[f"{name}.spreads"],
         arrays[f"{name}.scatter"].item(),
+        arrays[f"{name}.endurance"].item(),
         arrays[f"{name}.precision"],
         arrays[f"{name}.shift"],
     )

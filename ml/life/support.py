@@ -1,68 +1,93 @@
 """Say in what a condition lies outside its material's tests."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.descriptors import with_ordinary
+from cyclewise.ml.life.descriptors import COLUMN, UNSAID, Descriptors
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
+from cyclewise.ml.life.materials import NOT_FOUND, TEMPERATURE, Materials, take
 
-# Loads within 1% are the same load, and 2% is within the accuracy of most descriptors.
+# Loads within 1% are the same load.
 SAME_LOG_LOAD = float(np.log10(1.01))
-RELATIVE_SLACK = 0.02
-ABSOLUTE_SLACK = {"temperature_c": 10.0, "load_ratio": 0.05, "strain_ratio": 0.05}
-FULLY_REVERSED = -1.0
+# In scaled units: 15 °C, 2% of a slenderness or diameter, or 1.4% of a strength.
+SLACK = 0.03
+_RATIOS = np.isin(NUMBERS, ["load_ratio", "strain_ratio"])
 
 
-def tested_ranges(series: pl.DataFrame) -> pl.DataFrame:
-    """Return one row per material, with the least and greatest of everything that was tested."""
-    loads = pl.col("log_load")
-    broke = loads.list.gather(pl.col("runout").list.eval(pl.element().not_().arg_true()))
-    return (
-        with_ordinary(series)
-        .group_by("material")
-        .agg(
-            pl.col(NUMBERS).min().name.prefix("least_"),
-            pl.col(NUMBERS).max().name.prefix("greatest_"),
-            pl.col(LABELS).unique().name.prefix("tested_"),
-            least_log_load=loads.list.min().min(),
-            greatest_log_load=loads.list.max().max(),
-            least_broken=broke.list.min().min(),
-            greatest_broken=broke.list.max().max(),
+@dataclass(frozen=True)
+class LoadRange:
+    """Least and greatest log loads, NaN where there are none."""
+
+    least: np.ndarray
+    greatest: np.ndarray
+
+    @classmethod
+    def of_series(cls, series: pl.DataFrame) -> tuple[Self, Self]:
+        """Return each series' range over all its tests, and over its fractures."""
+        tests = series["log_load"].list.len().to_numpy().astype(np.int64)
+        starts = np.cumsum(tests) - tests
+        loads, runout = (
+            series[name].explode().drop_nulls().to_numpy() for name in ("log_load", "runout")
         )
+        broken = np.where(runout, np.nan, loads)
+        return cls(loads, loads).merged(starts), cls(broken, broken).merged(starts)
+
+    def merged(self, starts: np.ndarray) -> Self:
+        return type(self)(
+            np.fmin.reduceat(self.least, starts), np.fmax.reduceat(self.greatest, starts)
+        )
+
+    def around(self, curves: Descriptors, materials: Materials) -> Self:
+        """From a range per series to that of each curve's material, at the curve's temperature."""
+        found, temperature = materials.find(curves), curves.numbers[:, TEMPERATURE]
+        overall = self.merged(materials.starts).take(found)
+        return type(self)(
+            np.fmax(
+                overall.least, materials.at_temperature(self.least, np.min, found, temperature)
+            ),
+            np.fmin(
+                overall.greatest,
+                materials.at_temperature(self.greatest, np.max, found, temperature),
+            ),
+        )
+
+    def take(self, found: np.ndarray) -> Self:
+        return type(self)(take(self.least, found), take(self.greatest, found))
+
+    def excludes(self, log_load: np.ndarray) -> np.ndarray:
+        return (log_load < self.least - SAME_LOG_LOAD) | (log_load > self.greatest + SAME_LOG_LOAD)
+
+
+def outside(stated: Descriptors, materials: Materials, broken: LoadRange) -> dict[str, np.ndarray]:
+    """Return, for each reason other than the load, the asked curves that it applies to."""
+    found = materials.find(stated)
+    known = found != NOT_FOUND
+    # Tests that give no ratio are taken to be fully reversed, which is zero when scaled.
+    least, greatest = (
+        take(np.where(_RATIOS & np.isnan(bound), 0, bound), found)
+        for bound in (materials.least, materials.greatest)
     )
+    beyond = (stated.numbers < least - SLACK) | (stated.numbers > greatest + SLACK)
+    # Slenderness moves a bar's life too far for any one tested value to stand in for it.
+    column = COLUMN["slenderness"]
+    beyond[:, column] |= np.isnan(stated.numbers[:, column]) & (greatest > least)[:, column]
+    flags = {"material": ~known, **dict(zip(NUMBERS, beyond.T, strict=True))}
+    tested = materials.curves
+    for column, name in enumerate(LABELS):
+        label = stated.labels[:, column]
+        seen = np.isin(stated.material ^ label, tested.material ^ tested.labels[:, column])
+        flags[name] = known & (label != UNSAID) & ~seen
+    return flags | {"slope": known & ~(broken.greatest - broken.least > SAME_LOG_LOAD)}
 
 
-def outside(asked: pl.DataFrame, ranges: pl.DataFrame) -> pl.DataFrame:
-    """Return, for each asked curve, the `reasons` that hold at any load and its range of loads."""
-    known = pl.col("least_log_load").is_not_null()
-    span = pl.col("greatest_broken") - pl.col("least_broken")
-    flags = {
-        "material": ~known,
-        **{name: known & _beyond(name) for name in NUMBERS},
-        **{
-            name: pl.col(name).is_not_null() & ~pl.col(f"tested_{name}").list.contains(pl.col(name))
-            for name in LABELS
-        },
-        "slope": known & (span.fill_null(0) <= SAME_LOG_LOAD),
-    }
-    named = [pl.when(flag).then(pl.lit(name)) for name, flag in flags.items()]
-    return asked.join(ranges, on="material", how="left", maintain_order="left").select(
-        reasons=pl.concat_str(named, separator=", ", ignore_nulls=True),
-        least=pl.col("least_log_load") - SAME_LOG_LOAD,
-        greatest=pl.col("greatest_log_load") + SAME_LOG_LOAD,
-    )
-
-
-def extrapolates_in(support: pl.DataFrame, log_load: pl.Series, load: str) -> pl.Series:
-    """Add the load to the reasons. `support` is `outside`, with a row for each load."""
-    beyond = ~pl.lit(log_load).is_between("least", "greatest")
-    parts = [pl.when(beyond).then(pl.lit(load)), pl.col("reasons").replace("", None)]
-    return support.select(pl.concat_str(parts, separator=", ", ignore_nulls=True)).to_series()
-
-
-def _beyond(name: str) -> pl.Expr:
-    least, greatest = pl.col(f"least_{name}"), pl.col(f"greatest_{name}")
-    if name.endswith("_ratio"):
-        least, greatest = least.fill_null(FULLY_REVERSED), greatest.fill_null(FULLY_REVERSED)
-    slack = ABSOLUTE_SLACK.get(name, RELATIVE_SLACK * greatest)
-    return ~pl.col(name).is_between(least - slack, greatest + slack)
+def as_text(flags: dict[str, np.ndarray]) -> pl.Series:
+    """Join the names of each row's flags. Rows share few patterns, so each is written once."""
+    pattern = sum(flag.astype(np.int32) << bit for bit, flag in enumerate(flags.values()))
+    patterns, row_pattern = np.unique(pattern, return_inverse=True)
+    texts = [
+        ", ".join(name for bit, name in enumerate(flags) if bits >> bit & 1) for bits in patterns
+    ]
+    return pl.Series(texts).gather(row_pattern)

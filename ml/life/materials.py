@@ -1,0 +1,121 @@
+"""What each material's tests have in common, and how that completes a question about it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.life.descriptors import COLUMN, HEAT_COLUMNS, LARGE_WARMING_C, UNSAID, Descriptors
+
+TEMPERATURE = COLUMN["temperature_c"]
+SAME_TEMPERATURE = 20 / LARGE_WARMING_C
+NOT_FOUND = -1
+
+
+class Materials:
+    """The materials of a table of series, in which each material's rows are adjacent.
+
+    `curves` has an entry per series, `owner` is its material's number, and every other array has
+    an entry per material.
+    """
+
+    def __init__(self, series: pl.DataFrame) -> None:
+        stated = Descriptors.stated_in(series).or_ordinary()
+        is_first = stated.material != np.roll(stated.material, 1)
+        is_first[:1] = True
+        self.starts, self.owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        self.least = np.fmin.reduceat(stated.numbers, self.starts)
+        self.greatest = np.fmax.reduceat(stated.numbers, self.starts)
+        self.one_campaign = np.equal(
+            *(bound.reduceat(stated.campaign, self.starts) for bound in (np.minimum, np.maximum))
+        )
+        self._stated = stated
+        self.usual = self._usual(series["log_load"].list.len().to_numpy().astype(np.int64))
+        self.curves = self.complete(stated)
+
+    def _usual(self, tests: np.ndarray) -> Descriptors:
+        """Each material's best tested curve at its most nearly ambient temperature."""
+        numbers = self._stated.numbers
+        order = np.lexsort((-tests, np.abs(numbers[:, TEMPERATURE]), self.owner))
+        usual = self._stated[order[self.starts]]
+        middle = (self.least + self.greatest) / 2
+        return replace(usual, numbers=np.where(np.isnan(usual.numbers), middle, usual.numbers))
+
+    def find(self, curves: Descriptors) -> np.ndarray:
+        return find(curves.material, self.usual.material)
+
+    def complete(self, stated: Descriptors) -> Descriptors:
+        """Fill the gaps in curves of known materials from their tests, and others as ordinary."""
+        found = self.find(stated)
+        known = np.flatnonzero(found != NOT_FOUND)
+        asked, usual = stated[known], self.usual[found[known]]
+        numbers = np.where(np.isnan(asked.numbers), usual.numbers, asked.numbers)
+        # A value that the material's tests never recorded cannot be said to differ from theirs.
+        numbers[np.isnan(usual.numbers)] = np.nan
+        self._follow_temperature(numbers, np.isnan(asked.numbers), found[known])
+        only_campaign = (asked.campaign == UNSAID) & self.one_campaign[found[known]]
+        filled = {
+            "campaign": np.where(only_campaign, usual.campaign, asked.campaign),
+            "home": usual.campaign,
+            "labels": np.where(asked.labels == UNSAID, usual.labels, asked.labels),
+            "usual_labels": usual.labels,
+            "numbers": numbers,
+            "usual_numbers": usual.numbers,
+        }
+        ordinary = stated.or_ordinary()
+        completed = {name: getattr(ordinary, name).copy() for name in filled}
+        for name, values in filled.items():
+            completed[name][known] = values
+        return replace(stated, **completed)
+
+    def _follow_temperature(self, numbers: np.ndarray, unsaid: np.ndarray, of: np.ndarray) -> None:
+        """Strengths fall with heat, so an unsaid one is read from the tests at that temperature."""
+        varies = self.greatest > self.least
+        for column in HEAT_COLUMNS:
+            rows = np.flatnonzero(unsaid[:, column] & varies[of, column])
+            found = self.at_temperature(
+                self._stated.numbers[:, column], np.mean, of[rows], numbers[rows, TEMPERATURE]
+            )
+            numbers[rows, column] = np.where(np.isnan(found), numbers[rows, column], found)
+
+    def at_temperature(
+        self,
+        per_series: np.ndarray,
+        reduce: Callable[[np.ndarray], float],
+        of: np.ndarray,
+        temperature: np.ndarray,
+    ) -> np.ndarray:
+        """Reduce values at each tested temperature of the materials `of`, and interpolate.
+
+        The result is NaN for a material that was tested at one temperature only.
+        """
+        result = np.full(len(of), np.nan)
+        several = np.flatnonzero(self.greatest[:, TEMPERATURE] > self.least[:, TEMPERATURE])
+        for material in several[np.isin(several, of)]:
+            usable = (self.owner == material) & ~np.isnan(per_series)
+            tested, values = self._stated.numbers[usable, TEMPERATURE], per_series[usable]
+            # A furnace holds a few degrees, so 548 and 551 °C are one temperature.
+            levels = np.round(tested / SAME_TEMPERATURE) * SAME_TEMPERATURE
+            knots = [
+                (t, reduce(values[levels == level]))
+                for t, level in dict(zip(tested, levels, strict=True)).items()
+            ]
+            rows = of == material
+            result[rows] = np.interp(temperature[rows], *np.transpose(sorted(knots)))
+        return result
+
+
+def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Return the first position of each wanted code, or `NOT_FOUND`."""
+    if not len(among):
+        return np.full(len(wanted), NOT_FOUND)
+    order = np.argsort(among, kind="stable")
+    nearest = order[np.searchsorted(among, wanted, sorter=order).clip(max=len(among) - 1)]
+    return np.where(among[nearest] == wanted, nearest, NOT_FOUND)
+
+
+def take(values: np.ndarray, found: np.ndarray, default: float = np.nan) -> np.ndarray:
+    """Return `values[found]`, with the default where nothing was found."""
+    # `NOT_FOUND` indexes the last entry, which is where the default goes.
+    return np.concatenate([values, np.full((1, *values.shape[1:]), default)])[found]
