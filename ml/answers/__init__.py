@@ -1,0 +1,1 @@
+"""An engineer's questions, answered from a fitted `LifeModel`."""

@@ -1,0 +1,140 @@
+"""The customary constants of a curve, and the forms in which OpenSees and pyLife take them."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.answers.conditions import spaced, tested_range
+from cyclewise.ml.answers.curve import life_curve
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.support import SAME_LOG_LOAD
+
+FIT_POINTS = 50
+# TN is the ratio of the lives at 90% and 10% failure, which lie this many deviations apart.
+DECILE_SPAN = 2 * NormalDist().inv_cdf(0.9)
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """amplitude = coefficient * (2 N) ** exponent, fitted to one curve over `load_range`.
+
+    For stress this is Basquin's law. For strain it has Coffin and Manson's form in *total* strain,
+    so it does not suit a model that wants plastic strain. The real curve may bend: `worst_factor`
+    is the largest ratio between its life and the law's. `tn` and `ts` are the specimens' scatter
+    between 10% and 90% failure, in life and in load.
+    """
+
+    load: str
+    load_range: tuple[float, float]
+    survival: float
+    coefficient: float
+    exponent: float
+    tn: float
+    rmse_log10: float
+    worst_factor: float
+
+    @property
+    def name(self) -> str:
+        return "Coffin-Manson" if self.load == "strain_amplitude" else "Basquin"
+
+    @property
+    def k(self) -> float:
+        """The slope of the Wöhler line: life is proportional to amplitude ** -k."""
+        return -1 / self.exponent
+
+    @property
+    def ts(self) -> float:
+        return self.tn ** (1 / self.k)
+
+    def cycles(self, amplitude: float) -> float:
+        return (amplitude / self.coefficient) ** -self.k / 2
+
+
+@dataclass(frozen=True)
+class Constants:
+    median: PowerLaw
+    design: PowerLaw
+
+
+def fit_constants(
+    model: LifeModel,
+    condition: pl.DataFrame,
+    load: str,
+    load_range: tuple[float, float] | None = None,
+    *,
+    survival: float = 0.95,
+    confidence: float = 0.90,
+) -> Constants:
+    """Fit power laws to the median and design curves, by default over the tested loads."""
+    tested = tested_range(model, condition, load)
+    load_range = load_range or tested
+    if load_range is None or np.ptp(np.log10(spaced(load_range, 2))) <= SAME_LOG_LOAD:
+        raise ModelError(
+            "Constants are fitted over a range of loads, and this material was not tested over "
+            "one. Give a lowest and a highest load."
+        )
+    loads = spaced(load_range, FIT_POINTS)
+    curve = life_curve(model, condition, load, loads, survival=survival, confidence=confidence)
+
+    def fitted(column: str, share: float) -> PowerLaw:
+        log_reversals = np.log10(2 * curve[column].to_numpy())
+        slope, intercept = np.polyfit(np.log10(loads), log_reversals, 1)
+        error = intercept + slope * np.log10(loads) - log_reversals
+        return PowerLaw(
+            load,
+            load_range,
+            share,
+            coefficient=float(10 ** (-intercept / slope)),
+            exponent=float(1 / slope),
+            tn=10 ** (DECILE_SPAN * curve["scatter_log10"][0]),
+            rmse_log10=float(np.sqrt(np.mean(error**2))),
+            worst_factor=float(10 ** np.abs(error).max()),
+        )
+
+    return Constants(fitted("cycles_median", 0.5), fitted("cycles_design", survival))
+
+
+def opensees_parameters(law: PowerLaw) -> tuple[float, float]:
+    """Return `Fatigue`'s E0 and m.
+
+    OpenSees computes strain *range* = E0 * N ** m with N in full cycles, although its manual
+    speaks of amplitude.
+    """
+    if law.load != "strain_amplitude":
+        raise ModelError(
+            "The OpenSees Fatigue material needs a strain-life curve, not stress-life."
+        )
+    return 2 ** (1 + law.exponent) * law.coefficient, law.exponent
+
+
+def opensees_line(
+    law: PowerLaw, language: Literal["tcl", "python"], *, tag: int = 2, parent_tag: int = 1
+) -> str:
+    """The command that wraps the material `parent_tag` in a `Fatigue` material `tag`."""
+    e0, m = opensees_parameters(law)
+    # The flag is case-sensitive: OpenSees ignores -e0 without a word.
+    if language == "tcl":
+        return f"uniaxialMaterial Fatigue {tag} {parent_tag} -E0 {e0:.6g} -m {m:.6g}"
+    return f"ops.uniaxialMaterial('Fatigue', {tag}, {parent_tag}, '-E0', {e0:.6g}, '-m', {m:.6g})"
+
+
+def pylife_parameters(law: PowerLaw) -> dict[str, float]:
+    """The entries of a pandas Series for pyLife's `woehler` accessor.
+
+    The knee (SD, ND) is only the low end of the fitted range. No fatigue limit is claimed, so the
+    line goes on below it with the same slope.
+    """
+    knee = law.load_range[0]
+    return {
+        "k_1": law.k,
+        "k_2": law.k,
+        "SD": knee,
+        "ND": law.cycles(knee),
+        "TN": law.tn,
+        "TS": law.ts,
+        "failure_probability": round(1 - law.survival, 12),
+    }
