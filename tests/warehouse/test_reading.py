@@ -38,7 +38,7 @@ B,0.0125,500,85,false
 SAME = {
     "semicolons": "Material;Strain amplitude [%];T [°C];Nf;Run-out\r\n"
     "Acier é;0,6;RT;1.200;no\r\nAcier é;0,2;-40;1.200.000;yes\r\nB;1,25;500;85;no\r\n",
-    "titles, units and blocks": "Tests of May\n\nMaterial,εa,Temp,Cycles to failure\n,%,K,-\n"
+    "titles, units and blocks": "Tests of May\n\nMaterial,εa,T (K),Cycles to failure\n,%,K,-\n"
     'Acier é,0.6,293.15,"1,200"\n,,,\n,0.2,233.15,>1.2E+06\nB,1.25,773.15,85\n'
     "Mean,0.68,,400428\nTested by the night shift\n",
     "range and reversals": "MATERIAL\tΔε (με)\tTemperature °F\t2Nf\tFractured\n"

@@ -15,7 +15,7 @@ from cyclewise.warehouse.reading.headers import (
     recognise,
     without_brackets,
 )
-from cyclewise.warehouse.reading.units import is_unit
+from cyclewise.warehouse.reading.units import is_unit, unit_endings, unit_key
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 Row = Sequence[str | None]
@@ -96,6 +96,8 @@ def _continues(names: Sequence[str], row: Row) -> bool:
 
 def _joined(name: str, cell: str | None) -> str:
     if not cell or not cell.strip("-–— ()[]"):
+        return name
+    if unit_key(cell) in map(unit_key, unit_endings(name)):
         return name
     both = f"{name} {cell}" if cell[0] in "([" else f"{name} ({cell})"
     # The upper row may only name a group of columns.
