@@ -1,5 +1,6 @@
 """The `cyclewise` command."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -61,3 +62,5 @@ class Commands(click.Group):
 @workspace_option(callback=remember_workspace)
 def main() -> None:
     """Fatigue life from a few tests, with intervals that hold."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # also under cron, whose locale may be ASCII

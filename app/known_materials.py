@@ -27,8 +27,8 @@ def material_tests(published: Connection, materials: Sequence[str]) -> pl.DataFr
     )
 
 
-def complete(published: Connection, conditions: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The conditions with every field of the vocabulary, and the tests of their materials."""
+def complete(published: Connection, conditions: pl.DataFrame) -> pl.DataFrame:
+    """The conditions with every field of the vocabulary, filled in where that is safe."""
     table = conditions.with_columns(
         pl.lit(None, FIELDS[name]).alias(name)
         if name not in conditions.columns
@@ -74,7 +74,7 @@ def complete(published: Connection, conditions: pl.DataFrame) -> tuple[pl.DataFr
     table = table.with_columns(
         pl.coalesce(name, f"{name} tested") for name in _ASKED if name != "material"
     )
-    return table.drop("row", "question", pl.selectors.ends_with(" tested")), tests
+    return table.drop("row", "question", pl.selectors.ends_with(" tested"))
 
 
 def _narrow(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,12 @@ def print_rows(
         _print_aligned(columns, list(rows))
 
 
+def print_record(record: Mapping[str, object]) -> None:
+    """One row, a field to a line."""
+    width = max(map(len, record))
+    say("\n".join(f"{name:{width}}  {cell(v)}" for name, v in record.items() if cell(v)))
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, default=str, ensure_ascii=False))
 
@@ -59,7 +65,7 @@ def _print_aligned(columns: Sequence[str], rows: list[Sequence[object]]) -> None
     aligned = []
     for index, name in enumerate(columns):
         values = [row[index] for row in rows]
-        cells = [name, *map(_table_cell, values)]
+        cells = [name, *map(cell, values)]
         width = max(map(len, cells))
         cells.insert(1, "-" * width)
         pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
@@ -67,11 +73,13 @@ def _print_aligned(columns: Sequence[str], rows: list[Sequence[object]]) -> None
     say("\n".join("  ".join(line).rstrip() for line in zip(*aligned, strict=True)))
 
 
-def _table_cell(value: object) -> str:
+def cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return number(value)
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
     return "" if value is None else str(value).replace("\n", " ")
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import dagster as dg
 
 from cyclewise.orchestration.assets.studies import STUDIES
+from cyclewise.orchestration.automation import QUIET
 from cyclewise.orchestration.definitions import definitions
 from cyclewise.orchestration.instance import open_instance
 from cyclewise.orchestration.runtime import Runtime
 from cyclewise.warehouse.workspace import Workspace, write_whole
-
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @dg.asset(
@@ -25,7 +24,7 @@ def report(
 ) -> dg.MaterializeResult:
     """The study as one self-contained HTML file, in the workspace's `reports` folder."""
     from cyclewise.app.lab import Lab
-    from cyclewise.app.report import study_report
+    from cyclewise.app.report.pages import study_report
 
     runtime.progress("report", 0, 1)
     path = runtime.workspace.report(context.partition_key)
@@ -48,7 +47,7 @@ def execute(runtime: Runtime, study: str | None = None, full: bool = False) -> s
     )
     with open_instance(runtime.workspace) as instance:
         result = job.execute_in_process(
-            _QUIET | config, instance, partition_key=study, raise_on_error=False
+            QUIET | config, instance, partition_key=study, raise_on_error=False
         )
     if result.success:
         return None

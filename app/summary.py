@@ -53,12 +53,13 @@ def blocked_model(published: Connection) -> str | None:
     latest = published.execute(
         "select model_version, list_distinct(not_finite || not_monotone) from model_versions "
         "order by model_version desc limit 1"
-    ).fetchone()
-    if not latest or not latest[1]:
+    ).fetchall()
+    if not latest or not latest[0][1]:
         return None
+    ((version, materials),) = latest
     return (
-        f"version {latest[0]} was blocked, as its lives are not finite or rise with load for "
-        f"{', '.join(sorted(latest[1])[:5])}. The last good version goes on serving."
+        f"version {version} was blocked, as its lives are not finite or rise with load for "
+        f"{', '.join(sorted(materials)[:5])}. The last good version goes on serving."
     )
 
 

@@ -14,18 +14,22 @@ from cyclewise.warehouse.workspace import Workspace
 
 TRIES = 3
 WORK_TAG = "cyclewise/work"
+# Every event is in the run's history, so none is printed.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _SERVING = dg.AssetSelection.groups(tests.GROUP)
 
 serve_new_tests = dg.define_asset_job(
     "serve_new_tests",
     _SERVING,
     description="Load the inbox, clean the tests, refit the life model and publish.",
+    config=QUIET,
     run_tags={LANE_TAG: "serving"},
 )
 run_study = dg.define_asset_job(
     "run_study",
     dg.AssetSelection.all() - _SERVING,
     description="Split, tune, transfer, explain and publish one study.",
+    config=QUIET,
     run_tags={LANE_TAG: "studies"},
 )
 

@@ -19,6 +19,8 @@ LANE_TAG = "cyclewise/lane"
 _SETTINGS = f"""\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     tag_concurrency_limits:

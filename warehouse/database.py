@@ -97,8 +97,8 @@ def insert(connection: Connection, table: str, rows: "pl.DataFrame") -> None:
 
 
 def get_state(connection: Connection, name: str) -> str | None:
-    row = connection.execute("select value from raw.state where name = ?", [name]).fetchone()
-    return row[0] if row else None
+    rows = connection.execute("select value from raw.state where name = ?", [name]).fetchall()
+    return rows[0][0] if rows else None
 
 
 def set_state(connection: Connection, name: str, value: str | None) -> None:

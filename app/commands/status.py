@@ -5,7 +5,7 @@ from cyclewise.app.output import print_rows
 from cyclewise.app.summary import blocked_model
 from cyclewise.orchestration.code_keys import code_key, study_file_key
 from cyclewise.warehouse.database import Connection
-from cyclewise.warehouse.inbox import refused_files, waiting_files
+from cyclewise.warehouse.inbox import ready_files, refused_files
 from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.workspace import Workspace
 
@@ -20,7 +20,7 @@ def command(workspace: Workspace, output_format: str) -> None:
     """Show what is loaded, stale, refused and serving."""
     with read_published(workspace) as published:
         rows = [*_loads(published), *_model(published), *_studies(workspace, published)]
-    rows += [("inbox", file.name, "waiting", "") for file in waiting_files(workspace)]
+    rows += [("inbox", file.name, "waiting", "") for file in ready_files(workspace)]
     rows += [("inbox", name, "refused", reason) for name, reason in refused_files(workspace)]
     print_rows(["kind", "name", "state", "detail"], rows, output_format)
 

@@ -17,5 +17,6 @@ def command(workspace: Workspace, port: int) -> None:
     start(workspace)
     nightly_schedules(workspace)  # a wrong schedule is named here, not deep inside the UI
     clean_and_publish(workspace)
-    remark(f"Starting http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it.")
-    serve(workspace, "cyclewise.app.pipeline", port)
+    remark("Starting Dagster ...")
+    message = f"Serving http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it."
+    serve(workspace, "cyclewise.app.pipeline", port, ready=lambda: remark(message))

@@ -1,0 +1,75 @@
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+import polars as pl
+
+from cyclewise.app.options import format_option
+from cyclewise.app.output import say
+from cyclewise.app.question import Question
+from cyclewise.app.question_options import loads_option, pass_asker, print_answer, read_loads
+from cyclewise.ml.life.inputs import LABELS, NUMBERS
+from cyclewise.warehouse.reading import read_condition
+
+MOST_TESTS = 50
+
+
+@click.command("plan")
+@click.option(
+    "-n", "--tests", "count", type=click.IntRange(1, MOST_TESTS), default=3, show_default=True
+)
+@loads_option("The loads that the rig can apply [default: those of interest, or tested]")
+@loads_option("The loads that the curve is wanted for [default: the rig's]", "--interest")
+@click.option(
+    "--vary",
+    multiple=True,
+    metavar="FIELD=A,B,...",
+    help="Other settings of the rig, as in slenderness=6,9,12.",
+)
+@click.option("--max-cycles", type=float, help="The rig stops a test here, as a run-out.")
+@format_option
+@pass_asker
+def command(
+    ask: Callable[..., Question],
+    count: int,
+    loads: tuple[str, str] | None,
+    interest: tuple[str, str] | None,
+    vary: tuple[str, ...],
+    max_cycles: float | None,
+    output_format: str,
+) -> None:
+    """Choose the next tests: those that most reduce the uncertainty of the curve."""
+    settings = dict(map(_choices, vary))
+    question = ask(**{field: values[0] for field, values in settings.items()})
+    plan = question.plan(
+        count,
+        read_loads(question, loads),
+        interest=read_loads(question, interest),
+        vary=settings,
+        max_cycles=max_cycles,
+    )
+    outlook = ("cycles_median", "runout_probability", "cycles_on_machine", "curve_sd_log10")
+    table = plan.tests.select(*settings, question.load, *outlook).with_columns(
+        gain=1 - pl.col("curve_sd_log10") / plan.curve_sd_before
+    )
+    common = replace(question, condition=question.condition.drop(settings))
+    print_answer(
+        common, table.with_row_index("order", 1), question.caveats_at(plan.tests), output_format
+    )
+    if output_format == "table":
+        say(
+            f"These tests should cut the curve's uncertainty by {plan.gain:.0%}, from "
+            f"{plan.curve_sd_before:.3f} to {plan.curve_sd_after:.3f} decades, for about "
+            f"{plan.cycles_on_machine:,.0f} cycles on the machine."
+        )
+
+
+def _choices(text: str) -> tuple[str, list[Any]]:
+    field, _, values = text.partition("=")
+    if field not in (*NUMBERS, *LABELS) or not all(map(str.strip, values.split(","))):
+        raise click.BadParameter(
+            f"expected FIELD=A,B,... for one of {', '.join([*NUMBERS, *LABELS])}",
+            param_hint="--vary",
+        )
+    return field, [read_condition({field: value})[field][0] for value in values.split(",")]

@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import click
+
+from cyclewise.app.lab import LIFE_MODEL, Lab
+from cyclewise.app.options import format_option, pass_workspace
+from cyclewise.app.output import print_frame, print_record, say
+from cyclewise.app.question_options import field_options, level_option, version_option
+from cyclewise.app.reading_options import map_option
+from cyclewise.ml.life.inputs import LOAD_OF, SERIES
+from cyclewise.ml.methods import METHOD_NAMES
+from cyclewise.warehouse.mappings import kept_layouts
+from cyclewise.warehouse.reading import read_condition, read_conditions
+from cyclewise.warehouse.workspace import Workspace
+
+
+@click.command("predict")
+@click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False
+)
+@field_options(*LOAD_OF.values(), *SERIES, "control")
+@map_option
+@level_option
+@click.option("--method", type=click.Choice(METHOD_NAMES), default=LIFE_MODEL, show_default=True)
+@click.option("--study", help="With --method: the study whose model to use.")
+@click.option("--target", help="With --method: one of the study's targets, or `source`.")
+@version_option
+@format_option
+@pass_workspace
+def command(
+    workspace: Workspace,
+    file: Path | None,
+    settings: dict[str, str],
+    mapping: dict[str, str],
+    level: float,
+    method: str,
+    study: str | None,
+    target: str | None,
+    model_version: int | None,
+    output_format: str,
+) -> None:
+    """Predict the life of each condition in FILE, or of one given by options.
+
+    \b
+    cyclewise predict --material "B460 smooth bar" --slenderness 8 --strain-amplitude 2%
+    """
+    if not file and not settings:
+        raise click.UsageError("Give a FILE of conditions, or --material and a load.")
+    if model_version is not None if method != LIFE_MODEL else study or target:
+        raise click.UsageError(
+            "--study and --target go with --method, and --model-version without."
+        )
+    conditions = (
+        read_conditions(file, mapping=mapping, settings=settings, kept=kept_layouts(workspace))
+        if file
+        else read_condition(settings)
+    )
+    lives = Lab(workspace.root, model_version).predict(
+        conditions, level, method=method, study=study, target=target
+    )
+    if output_format != "table":
+        print_frame(lives, output_format)
+        return
+    shown = lives.drop("note", "simulated", "scatter_log10", "curve_sd_log10", strict=False)
+    if shown.height == 1:
+        print_record(shown.row(0, named=True))
+    else:
+        print_frame(shown)
+    for note in lives["note"].unique(maintain_order=True):
+        if note:
+            say(f"Note: {note}")

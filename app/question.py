@@ -1,0 +1,185 @@
+"""One curve of one material, and all that an engineer asks of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.answers import caveats, conditions, constants, curve, damage
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life.inputs import SERIES
+from cyclewise.ml.tested_curves import POINTS, loads_around
+
+if TYPE_CHECKING:
+    from cyclewise.ml.answers.planning import Plan
+    from cyclewise.ml.figures.canvas import Picture
+
+LoadRange = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Made by `Lab.material`. `load` names the amplitude, and `tests` are the material's own."""
+
+    model: LifeModel
+    model_version: int
+    condition: pl.DataFrame
+    load: str
+    tests: pl.DataFrame
+    simulated: bool
+    note: str
+    survival: float = 0.95
+    confidence: float = 0.90
+    level: float = 0.90
+
+    def designed_for(
+        self, survival: float = 0.95, confidence: float = 0.90, level: float = 0.90
+    ) -> Self:
+        """The same question with another design curve, or a band of another `level`."""
+        return replace(self, survival=survival, confidence=confidence, level=level)
+
+    @property
+    def title(self) -> str:
+        stated = self.condition.drop("material", "campaign").row(0, named=True)
+        details = [
+            f"{k} {v if isinstance(v, str) else format(v, 'g')}"
+            for k, v in stated.items()
+            if v is not None
+        ]
+        return ", ".join([self.condition["material"][0] or "a new material", *details])
+
+    def tested_range(self) -> LoadRange:
+        if tested := conditions.tested_range(self.model, self.condition, self.load):
+            return tested
+        raise ModelError(
+            "The model has no tests of this material, so give a range of loads: --loads LOW HIGH."
+        )
+
+    def curve(self, load_range: LoadRange | None = None) -> pl.DataFrame:
+        """The median, its band and the design curve. By default, the rows of `life_curves`."""
+        loads = (
+            conditions.spaced(load_range, POINTS)
+            if load_range
+            else loads_around(np.array(self.tested_range()))
+        )
+        return self.lives(loads)
+
+    def lives(self, loads: conditions.Loads) -> pl.DataFrame:
+        return curve.life_curve(
+            self.model,
+            self.condition,
+            self.load,
+            loads,
+            level=self.level,
+            survival=self.survival,
+            confidence=self.confidence,
+        )
+
+    def allowable(self, cycles: float, extrapolate: bool = False) -> "curve.AllowableLoad":
+        return curve.allowable_load(
+            self.model,
+            self.condition,
+            self.load,
+            cycles,
+            survival=self.survival,
+            confidence=self.confidence,
+            extrapolate=extrapolate,
+        )
+
+    def constants(self, load_range: LoadRange | None = None) -> "constants.Constants":
+        return constants.fit_constants(
+            self.model,
+            self.condition,
+            self.load,
+            load_range,
+            survival=self.survival,
+            confidence=self.confidence,
+        )
+
+    def constants_table(self, load_range: LoadRange | None = None) -> pl.DataFrame:
+        fitted = self.constants(load_range)
+        return pl.DataFrame(
+            {
+                "curve": name,
+                "law": law.name,
+                "coefficient": law.coefficient,
+                "exponent": law.exponent,
+                "k": law.k,
+                "TN": law.tn,
+                "TS": law.ts,
+                "load_from": law.load_range[0],
+                "load_to": law.load_range[1],
+                "fit_rmse_log10": law.rmse_log10,
+                "fit_worst_factor": law.worst_factor,
+            }
+            for name, law in (("median", fitted.median), ("design", fitted.design))
+        )
+
+    def test_columns(self) -> list[str]:
+        """The columns that tell the material's tests apart."""
+        varying = [name for name in SERIES if self.tests[name].n_unique() > 1]
+        return ["test_id", "specimen", *varying, self.load, "cycles", "runout"]
+
+    def fractures_below(self) -> pl.DataFrame:
+        """The material's fractures that fell short of the design life of their own condition."""
+        return curve.fractures_below(self.model, self.tests, self.survival, self.confidence)
+
+    def plan(
+        self,
+        count: int,
+        rig: LoadRange | None = None,
+        *,
+        interest: LoadRange | None = None,
+        vary: Mapping[str, Sequence[float] | Sequence[str]] | None = None,
+        max_cycles: float | None = None,
+    ) -> "Plan":
+        """The rig's loads default to the range of interest, or else to those already tested."""
+        from cyclewise.ml.answers.planning import plan_tests
+
+        rig = rig or interest or self.tested_range()
+        return plan_tests(
+            self.model,
+            self.condition,
+            self.load,
+            rig,
+            count,
+            interest=interest,
+            settings=vary,
+            max_cycles=max_cycles,
+        )
+
+    def damage(self, history: conditions.Loads) -> "damage.Damage":
+        """`history` is strain as a fraction, or stress in MPa."""
+        return damage.miner_damage(
+            self.model,
+            self.condition,
+            self.load,
+            history,
+            level=self.level,
+            survival=self.survival,
+            confidence=self.confidence,
+        )
+
+    def caveats(self, loads: conditions.Loads) -> list[str]:
+        """What must be said next to an answer at these loads."""
+        return self.caveats_at(conditions.at_loads(self.condition, self.load, loads))
+
+    def caveats_at(self, points: pl.DataFrame) -> list[str]:
+        return [*filter(None, [self.note]), *caveats.caveats(self.model, points)]
+
+    def picture(self, load_range: LoadRange | None = None) -> "Picture":
+        from cyclewise.ml.figures.curves import life_curve
+
+        loads = self.curve(load_range)[self.load]
+        lives = self.lives(conditions.spaced((loads[0], loads[-1]), 200))
+        return life_curve(
+            self.title,
+            lives,
+            self.condition,
+            self.tests,
+            self.level,
+            (self.survival, self.confidence),
+        )
