@@ -10,6 +10,9 @@ from cyclewise.ml.life.priors import LEAST_STEEPNESS
 
 # Lives are kept between these powers of ten, so that any load gives a finite, positive number.
 LOG_LIFE_LIMITS = (-30.0, 30.0)
+# A larger true scatter also means a less certain curve. This correlation between the two margins
+# reproduces the exact noncentral t factor to 3%.
+SHARED_DOUBT = 0.17
 
 
 @dataclass(frozen=True)
@@ -90,25 +93,22 @@ class Lives:
         return self.median + self._margin(t, t * self.scatter)
 
     def design(self, survival: float, confidence: float) -> np.ndarray:
-        """The lower tolerance limit, from separate limits on the curve and on the scatter.
-
-        They are joined by recovering variances (Zou and Donner 2008), which is within a few
-        percent of the exact noncentral t factor.
-        """
+        """The lower tolerance limit, from separate limits on the curve and on the scatter."""
         offset = NormalDist().inv_cdf(survival) * self.scatter
         middle = offset * _scatter_ratio(0.5, self.freedom)
         limit = offset * _scatter_ratio(
             confidence if survival >= 0.5 else 1 - confidence, self.freedom
         )
         t = _student(1 - confidence, self.freedom)
-        return self.median - middle + self._margin(t, limit - middle)
+        return self.median - middle + self._margin(t, limit - middle, SHARED_DOUBT)
 
-    def _margin(self, t: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """Return `t` deviations of the curve, joined in quadrature with another margin."""
+    def _margin(self, t: np.ndarray, other: np.ndarray, correlation: float = 0) -> np.ndarray:
+        """Return `t` deviations of the curve, joined with another margin."""
         fan = np.abs(t) * self.fan
         # No true curve rises with load, so a bound cannot fan out faster than the median falls.
         fan = np.where(t * self.rise < 0, np.tanh(fan), fan)
-        return np.sign(t) * np.sqrt(other**2 + t**2 * self.least_doubt + (fan * self.rise) ** 2)
+        own, other = np.sqrt(t**2 * self.least_doubt + (fan * self.rise) ** 2), np.abs(other)
+        return np.sign(t) * np.sqrt(own**2 + other**2 + 2 * correlation * own * other)
 
 
 def cycles(log_life: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Family:
         return cls(
             surface,
             series,
-            spreads=priors.DEFAULT_SPREADS,
+            spreads=priors.FAMILIES[surface.family].spreads,
             scatter=priors.SCATTER,
             endurance=priors.ENDURANCE,
             precision=np.eye(size),

@@ -104,11 +104,12 @@ class _Fit:
                 self._learn_scatter(residuals)
             scatter = self._scatter(residuals.robust, residuals.freedom)
 
+        # Borrowed degrees of freedom give way to a material's own, rather than adding to them.
         per_material = {
             "steepness": self.steepness,
             "departure": self.departure,
-            "scatter": self._scatter(residuals.capped, residuals.freedom),
-            "freedom": priors.SCATTER_WEIGHT + residuals.freedom,
+            "scatter": self._cautious_scatter(residuals),
+            "freedom": np.hypot(priors.SCATTER_WEIGHT, residuals.freedom),
         }
         series = self.series.with_columns(
             **{name: values[self.material] for name, values in per_material.items()},
@@ -171,7 +172,10 @@ class _Fit:
         if self.learns:
             seen, expected = evidence.sum(-1).clip(0)
             spreads = _shrunk(
-                priors.DEFAULT_SPREADS, priors.SPREAD_WEIGHT, spreads**2 * seen, expected
+                priors.FAMILIES[self.family.surface.family].spreads,
+                priors.SPREAD_WEIGHT,
+                spreads**2 * seen,
+                expected,
             )
             self.family = replace(self.family, spreads=spreads)
 
@@ -179,10 +183,18 @@ class _Fit:
         typical = self.family.typical_scatter(self.steepness)
         return _shrunk(typical, priors.SCATTER_WEIGHT, squares, freedom)
 
+    def _cautious_scatter(self, residuals: Residuals) -> np.ndarray:
+        """Other materials may widen a material's scatter, but hardly narrow it."""
+        typical = self.family.typical_scatter(self.steepness)
+        weights = (priors.SCATTER_WEIGHT, priors.CAUTIOUS_SCATTER_WEIGHT)
+        return np.maximum(
+            *(_shrunk(typical, w, residuals.capped, residuals.freedom) for w in weights)
+        )
+
     def _learn_scatter(self, residuals: Residuals) -> None:
         """A Newton step on the log of the typical variance, and an EM step on the endurance."""
         family, freedom = self.family, residuals.freedom
-        ratio = family.typical_scatter(self.steepness) / self._scatter(residuals.capped, freedom)
+        ratio = family.typical_scatter(self.steepness) / self._scatter(residuals.robust, freedom)
         weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
         gradient = np.sum(1 - ratio**2) + weight * 2 * np.log(priors.SCATTER / family.scatter)
         curvature = np.sum(freedom / (priors.SCATTER_WEIGHT + freedom)) + weight

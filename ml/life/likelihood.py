@@ -16,6 +16,8 @@ from cyclewise.ml.life import priors
 REPLICATE_STEP = 0.005
 # A wild test widens the reported scatter as if it lay at most this many deviations away.
 EARLY_LIMIT, LATE_LIMIT = 5.0, 3.0
+# Beyond about this many, it says nothing of the scatter that weighs the other tests.
+WILD = 5.0
 RUNOUT_DAMPING = 0.7
 
 
@@ -23,7 +25,7 @@ RUNOUT_DAMPING = 0.7
 class Residuals:
     """How the tests lie about their curves. The arrays have an entry per material."""
 
-    # Sums of squares with wild tests weighted down, and with them only capped.
+    # Sums of squares with wild tests left out, and with them only capped.
     robust: np.ndarray
     capped: np.ndarray
     freedom: np.ndarray
@@ -37,6 +39,10 @@ class Specimens:
     def __init__(self, series: pl.DataFrame, material: np.ndarray, pivot: np.ndarray) -> None:
         self.series = np.repeat(np.arange(len(series)), series["log_load"].list.len().to_numpy())
         self.material = material[self.series]
+        in_campaign = (
+            series.select(pl.struct("material", "campaign").rle_id()).to_series().to_numpy()
+        )
+        self.groups = [(group, _starts(group)) for group in (self.series, in_campaign[self.series])]
         log_load, self.log_life, self.runout = (
             series[name].explode().to_numpy() for name in ("log_load", "log_life", "runout")
         )
@@ -80,12 +86,26 @@ class Specimens:
 
     def evidence(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each series' precision (series, terms, terms) and shift (series, terms)."""
-        starts = np.flatnonzero(np.diff(self.series, prepend=-1))
+        starts = _starts(self.series)
         outer = self.powers[:, :, None] * self.powers[:, None, :]
         return (
             np.add.reduceat(outer * self.precision[:, None, None], starts),
             np.add.reduceat(self.powers * self.shift[:, None], starts),
         )
+
+    def _common_offset(self, residual: np.ndarray) -> np.ndarray:
+        """The residual that all fractures of a series, or of a material in a campaign, share.
+
+        Tests that agree with each other are not wild, however far they lie from what was expected.
+        """
+        broken = np.where(self.runout, np.nan, residual)
+        common = np.zeros(len(residual))
+        for group, starts in self.groups:
+            least, greatest = np.fmin.reduceat(broken, starts), np.fmax.reduceat(broken, starts)
+            several = np.add.reduceat(~self.runout, starts) > 1
+            offset = np.where(several, np.clip(0, least, greatest), 0)[group]
+            common = np.where(np.abs(offset) > np.abs(common), offset, common)
+        return common
 
     def fitted(self, terms: np.ndarray) -> np.ndarray:
         return np.vecdot(self.powers, terms[self.series])
@@ -102,7 +122,11 @@ class Specimens:
 
         variance, repeats = self._noise(scatter)
         residual = self.log_life - fitted
-        surprise = np.where(self.runout, np.maximum(residual, 0), residual) ** 2 / variance
+        common = self._common_offset(residual)
+        surprise = (
+            np.where(self.runout, np.maximum(residual - common, 0), residual - common) ** 2
+            / variance
+        )
         weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + surprise), 1)
         noise = variance * repeats / weight
 
@@ -124,12 +148,18 @@ class Specimens:
         residual = pull * noise / np.sqrt(total)
         capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
         share = scatter[self.material] ** 2 / variance / repeats
+        apart = (residual - np.where(self.runout, 0, common)) ** 2
+        tame = np.exp(-((apart / variance / WILD**2) ** 2))
         return Residuals(
-            robust=self._per_material(share * weight * residual**2),
+            robust=self._per_material(share * tame * apart),
             capped=self._per_material(share * capped**2),
             freedom=self._per_material(firmness * noise / total / repeats),
             enduring=enduring,
         )
+
+
+def _starts(group: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(group, prepend=-1))
 
 
 def _censored(gap: np.ndarray, endurance: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -10,7 +10,7 @@ HEAT_LENGTH, SLENDERNESS_LENGTH, SERIES_LENGTH = 0.25, 1.5, 0.1
 
 
 def likeness(a: Descriptors, b: Descriptors) -> np.ndarray:
-    """Return a kernel for each of `SPREADS`, along a new first axis. `a` and `b` broadcast."""
+    """Return a kernel for kin and each of `SPREADS`, along a new first axis. `a` and `b` broadcast."""
     material = a.material == b.material
     campaign = a.campaign == b.campaign
     heat = _squared_gap(a.numbers, b.numbers, HEAT_COLUMNS)
@@ -28,7 +28,7 @@ def likeness(a: Descriptors, b: Descriptors) -> np.ndarray:
         "setup": material * _drift(setup, _from_usual(a), _from_usual(b)),
         "series": material * _smooth(heat + slenderness + temperature + setup, SERIES_LENGTH),
     }
-    return np.stack([kernels[name] for name in SPREADS])
+    return np.stack([kernels[name] for name in ("kin", *SPREADS)])
 
 
 def _squared_gap(a: np.ndarray, b: np.ndarray, columns: list[int]) -> np.ndarray:

@@ -26,39 +26,55 @@ class Textbook:
     log_life: float
     steepness: float
     bend: float
+    kin_spreads: tuple[float, float, float]
     one_scale: bool = False
+
+    @property
+    def spreads(self) -> np.ndarray:
+        return np.array([self.kin_spreads, *SPREADS.values()])
 
 
 # Tests borrow only within a family, because its members fail by one mechanism.
 FAMILIES = {
-    "buckling": Textbook(log_load=-1.7, log_life=1.5, steepness=2.0, bend=0.15, one_scale=True),
-    "strain": Textbook(log_load=-2.0, log_life=3.0, steepness=3.0, bend=0.04),
-    "stress": Textbook(log_load=2.1, log_life=6.0, steepness=6.0, bend=0.04),
+    "buckling": Textbook(
+        log_load=-1.7,
+        log_life=1.5,
+        steepness=2.0,
+        bend=0.15,
+        kin_spreads=(0.08, 0.12, 0.04),
+        one_scale=True,
+    ),
+    "strain": Textbook(
+        log_load=-2.0, log_life=3.0, steepness=3.0, bend=0.08, kin_spreads=(0.2, 0.3, 0.08)
+    ),
+    "stress": Textbook(
+        log_load=2.1, log_life=6.0, steepness=6.0, bend=0.04, kin_spreads=(0.2, 0.4, 0.1)
+    ),
 }
 
-# Spread of (level, slope, bend) for each way in which a curve departs from the shared surface.
+# Spread of (level, slope, bend) for each way in which a curve departs from the shared surface,
+# after the one that the materials of a campaign share as kin.
 SPREADS = {
-    "kin": (0.08, 0.12, 0.04),
     "material": (0.08, 0.10, 0.05),
     "campaign": (0.04, 0.06, 0.03),
-    "heat": (0.025, 0.07, 0.03),
+    "heat": (0.035, 0.07, 0.03),
     "slenderness": (0.04, 0.06, 0.04),
     "temperature": (0.07, 0.20, 0.03),
     "setup": (0.08, 0.12, 0.02),
     "series": (0.01, 0.03, 0.01),
 }
-DEFAULT_SPREADS = np.array(list(SPREADS.values()))
 
 # Specimen scatter, in decades of life, is this times the square root of the steepness.
 SCATTER = 0.07
 # Past the knee of the curve, a share of specimens lie under a fatigue limit and never break.
 KNEE_LOG_LIFE = 6.0
-ENDURANCE = 0.02
+ENDURANCE = 0.1
 
 # Each belief counts as this many observations, so data overrules it once there is more.
-SPREAD_WEIGHT = 4.0
-DEPARTURE_WEIGHT = 15.0
+SPREAD_WEIGHT = 20.0
+DEPARTURE_WEIGHT = 8.0
 SCATTER_WEIGHT = 3.0
+CAUTIOUS_SCATTER_WEIGHT = 0.5
 FAMILY_SCATTER_WEIGHT = 2.0
 ENDURANCE_WEIGHT = 20.0
 

@@ -1,0 +1,109 @@
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.answers.constants import fit_constants, opensees_line, pylife_parameters
+from cyclewise.ml.answers.curve import life_curve
+from cyclewise.ml.errors import ModelError
+
+STRAIN, STRESS = "strain_amplitude", "stress_amplitude_mpa"
+
+CYCLE_TO_FRACTURE = """
+import openseespy.opensees as ops
+ops.uniaxialMaterial('Elastic', 1, 200e3)
+{line}
+ops.testUniaxialMaterial(2)
+for reversal in range(100_000):
+    ops.setStrain({amplitude} * (-1) ** reversal)
+    if abs(ops.getStress()) < 1:
+        break
+print(reversal / 2)
+"""
+
+
+@pytest.fixture(scope="module")
+def opensees():
+    """Run a script in a process that can find the libraries in the OpenSees wheel."""
+    if importlib.util.find_spec("openseespy") is None:
+        pytest.skip("openseespy is not installed")
+    environment = dict(os.environ)
+    if wheel := importlib.util.find_spec("openseespylinux"):
+        environment["LD_LIBRARY_PATH"] = str(Path(wheel.origin).parent / "lib")
+
+    def run(script):
+        command = [sys.executable, "-c", script]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    if (loading := run("import openseespy.opensees")).returncode:
+        pytest.skip(f"OpenSees cannot load here: {loading.stderr.splitlines()[-1]}")
+    return run
+
+
+def test_a_basquin_line_is_recovered():
+    loads = np.geomspace(200, 400, 40)
+    tests = pl.DataFrame({STRESS: loads, "cycles": (loads / 900) ** (1 / -0.1) / 2})
+    law = fit_constants(LifeModel().fit(tests), tests.head(1), STRESS).median
+    assert (law.name, law.load_range) == ("Basquin", pytest.approx((200, 400)))
+    assert (law.coefficient, law.exponent, law.k) == pytest.approx((900, -0.1, 10), rel=0.01)
+
+
+def test_the_stated_error_is_the_laws_distance_from_the_curve(model, bar):
+    constants = fit_constants(model, bar, STRAIN)
+    curve = life_curve(model, bar, STRAIN, np.geomspace(0.01, 0.05, 200))
+    for law, column in ((constants.median, "cycles_median"), (constants.design, "cycles_design")):
+        ratio = law.cycles(curve[STRAIN].to_numpy()) / curve[column].to_numpy()
+        assert np.maximum(ratio, 1 / ratio).max() == pytest.approx(law.worst_factor, rel=0.01)
+    assert constants.median.tn == pytest.approx(
+        10 ** (2.5631 * curve["scatter_log10"][0]), rel=1e-4
+    )
+
+
+def test_an_untested_material_needs_a_range(model, bar):
+    unknown = bar.with_columns(material=pl.lit("new"))
+    with pytest.raises(ModelError, match="lowest and a highest"):
+        fit_constants(model, unknown, STRAIN)
+    assert 1.5 < fit_constants(model, unknown, STRAIN, (0.01, 0.04)).median.k < 3
+
+
+@pytest.mark.parametrize("curve", ["median", "design"])
+@pytest.mark.parametrize("amplitude", [0.01, 0.025])
+def test_opensees_breaks_the_bar_at_the_predicted_life(opensees, model, bar, curve, amplitude):
+    law = getattr(fit_constants(model, bar, STRAIN), curve)
+    run = opensees(CYCLE_TO_FRACTURE.format(line=opensees_line(law, "python"), amplitude=amplitude))
+    assert float(run.stdout.split()[0]) == pytest.approx(law.cycles(amplitude), abs=2)
+
+
+def test_the_tcl_line_has_the_words_of_the_python_line(model, bar):
+    law = fit_constants(model, bar, STRAIN).design
+    tcl, python = (
+        opensees_line(law, language, tag=7, parent_tag=3) for language in ("tcl", "python")
+    )
+    command, *words = tcl.split()
+    assert python.replace("'", "") == f"ops.{command}({', '.join(words)})"
+    assert words[:4] == ["Fatigue", "7", "3", "-E0"]
+
+
+def test_opensees_is_not_given_a_stress_curve(model, hot_steel):
+    with pytest.raises(ModelError, match="strain-life"):
+        opensees_line(fit_constants(model, hot_steel, STRESS).median, "tcl")
+
+
+@pytest.mark.parametrize("load", [150.0, 250.0])
+def test_pylife_gives_the_same_lives(model, hot_steel, load):
+    materiallaws = pytest.importorskip("pylife.materiallaws")
+    pandas = pytest.importorskip("pandas")
+    constants = fit_constants(model, hot_steel, STRESS)
+    median, design = (
+        materiallaws.WoehlerCurve(pandas.Series(pylife_parameters(law)))
+        for law in (constants.median, constants.design)
+    )
+    assert median.cycles(load) == pytest.approx(constants.median.cycles(load))
+    assert design.cycles(load, 0.05) == pytest.approx(constants.design.cycles(load))
+    assert median.cycles(load, 0.9) / median.cycles(load, 0.1) == pytest.approx(constants.median.tn)

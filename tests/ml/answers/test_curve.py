@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy import stats
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.answers.curve import allowable_load, fractures_below, life_curve
+from cyclewise.ml.errors import ModelError
+
+STRAIN, STRESS = "strain_amplitude", "stress_amplitude_mpa"
+
+
+def test_a_curve_is_the_models_own_prediction(model, bar):
+    curve = life_curve(model, bar, STRAIN, [0.01, 0.03], level=0.8, survival=0.99, confidence=0.75)
+    asked = bar.join(curve.select(STRAIN), how="cross")
+    assert curve.drop(STRAIN, "cycles_design").equals(model.predict(asked, level=0.8))
+    assert (curve["cycles_design"] == model.design_life(asked, 0.99, 0.75)).all()
+
+
+def test_many_curves_at_once_equal_one_at_a_time(model, rebar):
+    conditions, loads = rebar[[0, 100, 300]], np.array([[0.01, 0.02], [0.02, 0.03], [0.03, 0.04]])
+    singly = [life_curve(model, conditions[i], STRAIN, loads[i]) for i in range(3)]
+    assert_frame_equal(life_curve(model, conditions, STRAIN, loads), pl.concat(singly))
+
+
+@pytest.mark.parametrize("scatter", [0.08, 0.2, 0.4])
+def test_the_design_curve_holds_its_confidence_like_the_exact_tolerance_limit(scatter):
+    rng, count, trials = np.random.default_rng(0), 10, 150
+    x, at = np.linspace(-0.12, 0.12, count), np.array([-0.12, 0, 0.12])
+    z = stats.norm.ppf(0.95)
+    leverage = np.sqrt(1 / count + at**2 / np.sum(x**2))
+    factor = leverage * stats.nct.ppf(0.9, count - 2, z / leverage)
+    ours, exact = [], []
+    for _ in range(trials):
+        y = 5.5 - 5 * x + rng.normal(0, scatter, count)
+        model = LifeModel().fit(pl.DataFrame({STRESS: 200 * 10**x, "cycles": 10**y}))
+        ours.append(np.log10(model.design_life(pl.DataFrame({STRESS: 200 * 10**at}))))
+        line = np.polyfit(x, y, 1)
+        exact.append(np.polyval(line, at) - factor * np.std(y - np.polyval(line, x), ddof=2))
+    true_limit = 5.5 - 5 * at - z * scatter
+    # Two standard errors of a 90% share in this many trials.
+    assert np.mean(np.array(ours) <= true_limit, axis=0).min() >= 0.9 - 0.05
+    assert np.mean(true_limit - ours) < 2 * np.mean(true_limit - exact)
+
+
+def test_the_allowable_load_inverts_the_curves(model, hot_steel):
+    allowed = allowable_load(model, hot_steel, STRESS, 1e6)
+    curve = life_curve(model, hot_steel, STRESS, [allowed.design, allowed.median])
+    assert [curve["cycles_design"][0], curve["cycles_median"][1]] == pytest.approx(
+        [1e6, 1e6], rel=1e-4
+    )
+    assert 190 < allowed.design < allowed.median < 235
+    assert not allowed.extrapolated
+
+
+def test_an_unsupported_load_must_be_asked_for(model, hot_steel):
+    with pytest.raises(ModelError, match=r"tested from 170 to 290.*--extrapolate"):
+        allowable_load(model, hot_steel, STRESS, 1e9)
+    assert allowable_load(model, hot_steel, STRESS, 1e9, extrapolate=True).extrapolates_in == STRESS
+
+
+def test_a_load_above_the_strength_at_that_temperature_is_always_refused(model, hot_steel):
+    with pytest.raises(ModelError, match="tensile_strength_mpa of 480"):
+        allowable_load(model, hot_steel, STRESS, 10, extrapolate=True)
+
+
+def test_the_strength_limits_the_peak_and_not_the_amplitude(model, hot_steel):
+    with pytest.raises(ModelError, match="at most 120"):
+        allowable_load(model, hot_steel.with_columns(load_ratio=0.5), STRESS, 1e4, extrapolate=True)
+
+
+@pytest.mark.parametrize(("load", "cycles"), [(STRESS, 0), (STRESS, 1e40), ("force", 1e6)])
+def test_impossible_questions_are_refused(model, hot_steel, load, cycles):
+    with pytest.raises(ModelError):
+        allowable_load(model, hot_steel, load, cycles, extrapolate=True)
+
+
+def test_only_fractures_are_listed_below_the_design_curve(model, steel_tests):
+    early = steel_tests[[7, 7]].with_columns(cycles=1e4, runout=pl.Series([False, True]))
+    listed = fractures_below(model, pl.concat([steel_tests, early]))
+    assert listed.drop("cycles_design").equals(early.head(1))
+
+
+def test_few_measured_bars_lie_below_their_design_curves(model, rebar):
+    assert len(fractures_below(model, rebar.drop("runout"))) < 0.05 * len(rebar)

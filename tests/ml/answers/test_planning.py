@@ -1,0 +1,90 @@
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+
+from cyclewise.ml.answers.conditions import at_loads
+from cyclewise.ml.answers.planning import choose_tests, plan_tests
+from cyclewise.ml.errors import ModelError
+
+STRAIN, STRESS = "strain_amplitude", "stress_amplitude_mpa"
+
+
+@pytest.fixture
+def new_bar(bar):
+    return bar.with_columns(material=pl.lit("new"))
+
+
+def test_a_plan_keeps_to_the_rig_and_spreads_out(model, new_bar):
+    plan = plan_tests(model, new_bar, STRAIN, (0.01, 0.04), 6, settings={"slenderness": [5, 12]})
+    assert len(plan.tests) == 6
+    assert plan.tests[STRAIN].is_between(0.01, 0.04).all()
+    assert plan.tests[STRAIN].max() / plan.tests[STRAIN].min() > 2.5
+    assert set(plan.tests["slenderness"]) == {5, 12}
+    assert plan.tests["curve_sd_log10"].is_sorted(descending=True)
+    assert 0.5 < plan.gain < 1
+
+
+def test_the_next_test_goes_where_nothing_is_known(model, new_bar):
+    known = at_loads(new_bar, STRAIN, [0.03, 0.035, 0.04]).with_columns(
+        cycles=pl.Series([14, 11, 9])
+    )
+    plan = plan_tests(model.update(known), new_bar, STRAIN, (0.01, 0.04), 1)
+    assert plan.tests[STRAIN][0] < 0.015
+
+
+def test_a_narrow_interest_draws_the_tests_to_it(model, new_bar):
+    plan = plan_tests(model, new_bar, STRAIN, (0.005, 0.05), 2, interest=(0.035, 0.045))
+    assert plan.tests[STRAIN].min() > 0.025
+
+
+def test_the_search_finds_the_best_set(model, new_bar):
+    levels = at_loads(new_bar, STRAIN, np.geomspace(0.01, 0.04, 6))
+    every_set = [
+        choose_tests(model, levels[list(rows)], levels, 3, repeats=False).curve_sd_after
+        for rows in combinations(range(6), 3)
+    ]
+    plan = choose_tests(model, levels, levels, 3, repeats=False)
+    assert plan.curve_sd_after == pytest.approx(min(every_set), rel=0.02)
+
+
+def test_the_expected_gain_is_near_the_gain_once_the_tests_are_done(model, new_bar):
+    plan = plan_tests(model, new_bar, STRAIN, (0.01, 0.04), 4)
+    done = model.update(plan.tests.rename({"cycles_median": "cycles"}))
+    after = done.predict(at_loads(new_bar, STRAIN, np.geomspace(0.01, 0.04, 13)))["curve_sd_log10"]
+    assert np.sqrt((after**2).mean()) == pytest.approx(plan.curve_sd_after, rel=0.25)
+
+
+def test_tests_that_would_only_run_out_are_avoided(model, hot_steel):
+    free, capped = (
+        plan_tests(model, hot_steel, STRESS, (120, 290), 3, max_cycles=cap) for cap in (None, 2e6)
+    )
+    assert free.tests["cycles_median"].max() > 1e7
+    assert capped.tests["runout_probability"].max() < 0.9
+    assert capped.cycles_on_machine <= 3 * 2e6 < free.cycles_on_machine
+
+
+def test_cycles_on_the_machine_are_the_mean_of_the_stopped_life(model, hot_steel):
+    test = plan_tests(model, hot_steel, STRESS, (220, 220), 1, max_cycles=1.5e6).tests
+    life = model.predict(test).row(0, named=True)
+    spread = np.hypot(life["scatter_log10"], life["curve_sd_log10"])
+    lives = life["cycles_median"] * 10 ** np.random.default_rng(0).normal(0, spread, 100_000)
+    assert test["cycles_on_machine"][0] == pytest.approx(np.minimum(lives, 1.5e6).mean(), rel=0.01)
+    assert test["runout_probability"][0] == pytest.approx(np.mean(lives > 1.5e6), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"n": 0},
+        {"load_range": (0.04, 0.01)},
+        {"max_cycles": 0},
+        {"settings": {"colour": ["red"]}},
+        {"settings": {"slenderness": []}},
+        {"settings": {"slenderness": list(range(1, 200))}},
+    ],
+)
+def test_impossible_plans_are_refused(model, bar, change):
+    with pytest.raises(ModelError):
+        plan_tests(model, bar, STRAIN, **{"load_range": (0.01, 0.04), "n": 3} | change)

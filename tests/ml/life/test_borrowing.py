@@ -1,0 +1,110 @@
+"""Borrowing helps where materials are alike, and does no harm where they are not."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.life import series
+
+
+def log_life(model, conditions, column="cycles_median"):
+    return np.log10(model.predict(conditions)[column].to_numpy())
+
+
+def rmse(model, tests):
+    return np.sqrt(np.mean((log_life(model, tests) - np.log10(tests["cycles"].to_numpy())) ** 2))
+
+
+def test_three_tests_with_borrowing_beat_the_same_three_alone(source_model, bimetallic):
+    draws = [bimetallic.sample(3, seed=seed) for seed in range(10)]
+    borrowed = np.mean([rmse(source_model.update(known), bimetallic) for known in draws])
+    alone = np.mean([rmse(LifeModel().fit(known), bimetallic) for known in draws])
+    assert borrowed < 0.8 * alone
+
+
+def test_an_untested_bar_gets_a_wide_interval_that_holds(source_model, bimetallic):
+    life = source_model.predict(bimetallic)
+    assert bimetallic["cycles"].is_between(life["cycles_lower"], life["cycles_upper"]).mean() > 0.8
+    tested = source_model.update(bimetallic).predict(bimetallic)
+    assert (life["curve_sd_log10"] > 2 * tested["curve_sd_log10"]).all()
+
+
+def test_missing_descriptors_widen_the_interval_but_still_predict(source_model, bimetallic):
+    bare = bimetallic.select("material", "slenderness", "strain_amplitude", "cycles")
+    assert rmse(source_model, bare) < 0.4
+    assert rmse(source_model.update(bare[::6]), bare) < 0.2
+
+
+@pytest.mark.parametrize("factor", [0.1, 30])
+def test_own_tests_overrule_the_source(source_model, bimetallic, factor):
+    unlike = bimetallic.with_columns(pl.col("cycles") * factor)
+    model = source_model.update(unlike[::9])
+    bias = np.mean(log_life(model, unlike) - np.log10(unlike["cycles"].to_numpy()))
+    assert abs(bias) < 0.1
+
+
+@pytest.mark.parametrize("campaign", [None, "another lab"])
+def test_own_tests_dominate_in_a_new_or_unnamed_campaign(source_model, bimetallic, campaign):
+    unlike = bimetallic.with_columns(pl.col("cycles") * 10)
+    model = source_model.update(unlike)
+    elsewhere = unlike.with_columns(campaign=pl.lit(campaign, dtype=pl.String))
+    assert log_life(model, elsewhere) == pytest.approx(log_life(model, unlike), abs=0.15)
+
+
+def test_unrelated_tests_leave_a_rebar_prediction_alone(
+    shared_data, source_model, other_bars, bimetallic, superalloy
+):
+    welds = pl.read_csv(shared_data / "welds/tests.csv", infer_schema_length=None).head(3000)
+    pooled = LifeModel().fit(pl.concat([other_bars, superalloy, welds], how="diagonal_relaxed"))
+    known = bimetallic[::11]
+    assert (
+        pooled.update(known)
+        .predict(bimetallic)
+        .equals(source_model.update(known).predict(bimetallic))
+    )
+
+
+@pytest.mark.parametrize(
+    "is_new",
+    [
+        pl.col("campaign") == "xue2024-ref22",
+        pl.col("campaign") == "xue2024-ref51",
+        pl.int_range(pl.len()) % 10 == 0,
+    ],
+    ids=["a new bar", "a known bar in a new campaign", "a few of every bar"],
+)
+def test_update_agrees_with_a_fresh_fit(rebar, is_new):
+    updated = LifeModel().fit(rebar.filter(~is_new)).update(rebar.filter(is_new))
+    fresh = LifeModel().fit(rebar)
+    for column in ("cycles_median", "cycles_lower"):
+        assert log_life(updated, rebar, column) == pytest.approx(
+            log_life(fresh, rebar, column), abs=0.04
+        )
+
+
+def test_tests_added_one_at_a_time_count_once_each(source_model, bimetallic):
+    known, stepwise = bimetallic[::9], source_model
+    for test in known.iter_slices(1):
+        stepwise = stepwise.update(test)
+    at_once = source_model.update(known)
+    assert log_life(stepwise, bimetallic, "cycles_lower") == pytest.approx(
+        log_life(at_once, bimetallic, "cycles_lower"), abs=1e-6
+    )
+
+
+def test_one_material_keeps_its_kinds_of_loading_apart():
+    axial = pl.DataFrame(
+        {"stress_amplitude_mpa": [150, 180, 220, 260], "cycles": [2e6, 8e5, 2e5, 8e4]}
+    )
+    torsion = axial.with_columns(pl.col("cycles") / 10, loading=pl.lit("torsion"))
+    tests = pl.concat([axial, torsion], how="diagonal_relaxed")
+    assert rmse(LifeModel().fit(tests), tests) < 0.08
+
+
+def test_groups_too_large_for_one_block_are_cut_without_losing_tests(monkeypatch, rebar):
+    monkeypatch.setattr(series, "BLOCK_SERIES", 8)
+    monkeypatch.setattr(series, "MATERIAL_SERIES", 12)
+    model = LifeModel().fit(rebar.head(-3)).update(rebar.tail(3))
+    assert sum(len(model.tests_of(name)) for name in rebar["material"].unique()) == len(rebar)
+    assert rmse(model, rebar) < 0.1

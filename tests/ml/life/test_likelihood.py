@@ -1,0 +1,95 @@
+"""Run-outs and wild tests."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import optimize, stats
+
+from cyclewise.ml import LifeModel
+
+LOAD = "stress_amplitude_mpa"
+PROBE = pl.DataFrame({LOAD: [170.0, 220.0, 290.0]})
+
+
+def simulated(count, *, stop=np.inf, scatter=0.2, seed=0):
+    load = np.geomspace(160, 300, count)
+    noise = np.random.default_rng(seed).normal(0, scatter, count)
+    life = 10 ** (6 - 6 * np.log10(load / 200) + noise)
+    return pl.DataFrame({LOAD: load, "cycles": np.minimum(life, stop), "runout": life > stop})
+
+
+def log_life(tests, column="cycles_median"):
+    return np.log10(LifeModel().fit(tests).assess(PROBE)[column].to_numpy())
+
+
+def plus(tests, load, cycles, runout=False):
+    extra = pl.DataFrame({LOAD: [load], "cycles": [cycles], "runout": [runout]})
+    return pl.concat([tests, extra], how="vertical_relaxed")
+
+
+@pytest.mark.parametrize("stop", [2e6, 8e5])
+def test_run_outs_agree_with_a_censored_maximum_likelihood_fit(stop):
+    tests = simulated(120, stop=stop)
+    x, y = np.log10(tests[LOAD].to_numpy() / 200), np.log10(tests["cycles"].to_numpy())
+
+    def misfit(guess):
+        life = stats.norm(guess[0] + guess[1] * x, np.exp(guess[2]))
+        return -np.where(tests["runout"], life.logsf(y), life.logpdf(y)).sum()
+
+    level, slope, log_scatter = optimize.minimize(misfit, [6, -5, -1]).x
+    reference = level + slope * np.log10(PROBE[LOAD].to_numpy() / 200)
+    assert log_life(tests) == pytest.approx(reference, abs=0.07)
+    assert 10 ** log_life(tests, "scatter_log10") == pytest.approx(np.exp(log_scatter), rel=0.1)
+    assert log_life(tests.with_columns(runout=False))[0] < reference[0] - 0.15
+
+
+def test_a_run_out_at_a_very_low_load_changes_almost_nothing():
+    tests = simulated(8)
+    for column in ("cycles_median", "cycles_design"):
+        assert log_life(plus(tests, 10, 1e7, True), column) == pytest.approx(
+            log_life(tests, column), abs=0.02
+        )
+
+
+@pytest.mark.parametrize("count", [1, 6])
+@pytest.mark.parametrize("load", [80.0, 400.0])
+def test_run_outs_alone_give_a_lower_bound(count, load):
+    tests = pl.DataFrame({LOAD: [load] * count, "cycles": 1e7, "runout": True})
+    life = LifeModel().fit(tests).predict(tests).row(0, named=True)
+    assert life["cycles_median"] > 1e7
+    assert life["curve_sd_log10"] > 0.3
+    assert life["extrapolates_in"] == "slope"
+
+
+def test_one_load_level_borrows_its_slope_and_says_so(source_model, bimetallic):
+    six = bimetallic.filter(slenderness=6)
+    life = source_model.update(six.filter(strain_amplitude=0.02)).predict(
+        six.filter(strain_amplitude=0.01)
+    )
+    assert life["extrapolates_in"][0] == "strain_amplitude, slope"
+    assert life["cycles_median"][0] == pytest.approx(330, rel=0.4)
+
+
+@pytest.mark.parametrize("count", [6, 20])
+@pytest.mark.parametrize("decades", [-4, -2, 2, 4])
+def test_a_wild_test_has_bounded_pull_on_the_median(count, decades):
+    tests = simulated(count, scatter=0.1)
+    wild = plus(tests, 200, 10 ** (6 + decades))
+    assert log_life(wild) == pytest.approx(log_life(tests), abs=0.08)
+
+
+def test_an_early_fracture_lowers_the_lower_bound():
+    tests = simulated(10, scatter=0.1)
+    early = plus(tests, 200, 1e4)
+    assert (log_life(early, "cycles_lower") < log_life(tests, "cycles_lower") - 0.1).all()
+
+
+def test_identical_replicates_do_not_claim_zero_scatter():
+    tests = pl.DataFrame({LOAD: [200.0] * 3, "cycles": 1e6})
+    assert LifeModel().fit(tests).predict(tests)["scatter_log10"][0] > 0.05
+
+
+def test_more_tests_pin_down_the_curve_but_not_the_scatter():
+    few, many = (LifeModel().fit(simulated(n)).predict(PROBE) for n in (8, 400))
+    assert (many["curve_sd_log10"] < few["curve_sd_log10"] / 3).all()
+    assert many["scatter_log10"][0] == pytest.approx(0.2, rel=0.08)

@@ -1,0 +1,131 @@
+"""Physical trends, which must hold whatever the tests and however far from them."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.life.health import LIVES, check_model
+
+any_tests = st.lists(
+    st.fixed_dictionaries(
+        {
+            "material": st.sampled_from("AB"),
+            "campaign": st.sampled_from(["x", "y", None]),
+            "load": st.floats(1, 300),
+            "cycles": st.floats(0, 9).map(lambda power: 10**power),
+            "runout": st.booleans(),
+            "temperature_c": st.sampled_from([None, -196.0, 550.0, 900.0]),
+            "slenderness": st.sampled_from([None, None, 4.0, 15.0]),
+            "yield_strength_mpa": st.sampled_from([None, 90.0, 1500.0]),
+            "load_ratio": st.sampled_from([None, -1.0, 0.5, 10.0]),
+        }
+    ),
+    min_size=1,
+    max_size=10,
+)
+
+
+@given(
+    any_tests,
+    st.sampled_from([("strain_amplitude", 1e-4), ("stress_amplitude_mpa", 5)]),
+    st.floats(0.01, 0.9999),
+)
+def test_lives_are_positive_ordered_and_never_rise_with_load(rows, kind, level):
+    name, unit = kind
+    tests = pl.DataFrame(rows).with_columns((pl.col("load") * unit).alias(name))
+    loads = pl.DataFrame({name: np.geomspace(0.01, 3000, 300) * unit})
+    asked = tests.head(1).drop(name).join(loads, how="cross")
+    lives = LifeModel().fit(tests).assess(asked, level=level, survival=level, confidence=level)
+    life = np.log10(lives[LIVES].to_numpy())
+    assert np.isfinite(life).all()
+    assert (np.diff(life, axis=0) <= 1e-9).all()
+    assert (np.diff(life[:, :3], axis=1) >= 0).all()
+
+
+def test_curves_have_no_kinks(source_model):
+    loads = np.geomspace(0.002, 0.2, 1000)
+    asked = pl.DataFrame({"material": "B500B bar", "slenderness": 8, "strain_amplitude": loads})
+    life = np.log(source_model.assess(asked)[LIVES].to_numpy())
+    slope = np.diff(life, axis=0) / np.diff(np.log(loads))[:, None]
+    assert np.abs(np.diff(slope, axis=0)).max() < 0.02
+
+
+def test_more_survival_or_confidence_always_shortens_the_life(source_model, rebar):
+    shares = [0.5, 0.75, 0.9, 0.99, 0.999]
+    life = np.array([[source_model.design_life(rebar[::30], s, c) for c in shares] for s in shares])
+    assert (np.diff(life, axis=0) < 0).all()
+    assert (np.diff(life, axis=1) < 0).all()
+    assert life[0, 0] == pytest.approx(
+        source_model.predict(rebar[::30])["cycles_median"].to_numpy()
+    )
+
+
+def test_a_bar_that_buckles_more_breaks_sooner(source_model):
+    asked = pl.DataFrame({"slenderness": [4, 6, 9, 12], "strain_amplitude": 0.015})
+    assert source_model.predict(asked)["cycles_median"].is_sorted(descending=True)
+
+
+@pytest.mark.parametrize(
+    "harsher", [{"temperature_c": 500}, {"hold_time_s": 600}, {"load_ratio": 0.5}]
+)
+def test_an_untested_harsher_condition_is_shorter_and_less_sure(harsher):
+    tests = pl.DataFrame(
+        {"stress_amplitude_mpa": [150, 200, 260], "cycles": [2e6, 4e5, 7e4], "load_ratio": -1.0}
+    )
+    model = LifeModel().fit(tests)
+    tested, untested = model.predict(tests), model.predict(tests.with_columns(**harsher))
+    assert (untested["cycles_median"] < tested["cycles_median"]).all()
+    assert (untested["curve_sd_log10"] > 2 * tested["curve_sd_log10"]).all()
+
+
+def test_temperature_is_continuous(superalloy):
+    asked = pl.DataFrame(
+        {
+            "material": superalloy["material"][0],
+            "temperature_c": [500, 550, 600],
+            "strain_amplitude": 0.007,
+        }
+    )
+    life = LifeModel().fit(superalloy).predict(asked)
+    assert life["cycles_median"].is_sorted(descending=True)
+    assert not life["extrapolated"].any()
+
+
+def test_an_unsaid_strength_is_the_one_at_that_temperature():
+    tests = pl.DataFrame(
+        {
+            "temperature_c": [20, 20, 550, 550],
+            "tensile_strength_mpa": [800, 800, 450, 450],
+            "stress_amplitude_mpa": [350, 420, 210, 250],
+            "cycles": [3e6, 2e5, 2e6, 1e5],
+        }
+    )
+    model = LifeModel().fit(tests)
+    unsaid = model.predict(tests.drop("tensile_strength_mpa"))["cycles_median"]
+    assert unsaid.to_numpy() == pytest.approx(model.predict(tests)["cycles_median"].to_numpy())
+
+
+def test_a_sound_model_passes_the_health_check(source_model, other_bars):
+    health = check_model(source_model, other_bars)
+    assert health.not_finite == health.not_monotone == []
+
+
+def test_the_health_check_names_the_broken_materials(source_model, other_bars):
+    class Broken(LifeModel):
+        def assess(self, conditions, **settings):
+            material = conditions["material"]
+            return source_model.assess(conditions).with_columns(
+                pl.when(material == "B400C bar")
+                .then(np.nan)
+                .otherwise("cycles_upper")
+                .alias("cycles_upper"),
+                cycles_design=pl.when(material == "B500A bar")
+                .then(1 / pl.col("cycles_design"))
+                .otherwise("cycles_design"),
+            )
+
+    health = check_model(Broken(), other_bars)
+    assert (health.not_finite, health.not_monotone) == (["B400C bar"], ["B500A bar"])
