@@ -46,7 +46,9 @@ def complete(published: Connection, conditions: pl.DataFrame) -> pl.DataFrame:
         pl.col("material")
         .str.to_lowercase()
         .replace_strict(
-            {name.lower(): name for name in known}, default="material", return_dtype=pl.String
+            {name.lower(): name for name in known},
+            default=pl.col("material"),
+            return_dtype=pl.String,
         )
     )
     is_known = pl.col("material").is_in(known.implode()).fill_null(False)

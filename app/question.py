@@ -19,6 +19,19 @@ if TYPE_CHECKING:
 
 LoadRange = tuple[float, float]
 
+_IN_WORDS = {
+    "temperature_c": "{:g} °C",
+    "slenderness": "L/d {:g}",
+    "diameter_mm": "d {:g} mm",
+    "yield_strength_mpa": "fy {:g} MPa",
+    "tensile_strength_mpa": "fu {:g} MPa",
+    "elongation_pct": "elongation {:g}%",
+    "load_ratio": "R {:g}",
+    "strain_ratio": "strain ratio {:g}",
+    "frequency_hz": "{:g} Hz",
+    "hold_time_s": "hold {:g} s",
+}
+
 
 @dataclass(frozen=True)
 class Question:
@@ -45,9 +58,9 @@ class Question:
     def title(self) -> str:
         stated = self.condition.drop("material", "campaign").row(0, named=True)
         details = [
-            f"{k} {v if isinstance(v, str) else format(v, 'g')}"
-            for k, v in stated.items()
-            if v is not None
+            value if isinstance(value, str) else _IN_WORDS[name].format(value)
+            for name, value in stated.items()
+            if value is not None
         ]
         return ", ".join([self.condition["material"][0] or "a new material", *details])
 

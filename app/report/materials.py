@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from cyclewise.app.lab import Lab
-from cyclewise.app.output import number
 from cyclewise.app.question import Question
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.inputs import SERIES
@@ -37,15 +36,15 @@ def account(question: Question) -> Account:
     low, high = question.tested_range()
     lives = question.lives(np.unique([low, np.sqrt(low * high), high]))
     points = [
-        f"{number(row['cycles_median'])} cycles at {amplitude(question, row[question.load])} "
-        f"(design life {number(row['cycles_design'])})"
+        f"{_cycles(row['cycles_median'])} cycles at {_amplitude(question, row[question.load])} "
+        f"(design life {_cycles(row['cycles_design'])})"
         for row in lives.to_dicts()
     ]
     middle = lives.row(lives.height // 2, named=True)
     below, fractures = question.fractures_below().height, (~question.tests["runout"]).sum()
     trust = (
         f"In the middle of that range, nine specimens in ten should last between "
-        f"{number(middle['cycles_lower'])} and {number(middle['cycles_upper'])} cycles. Specimens "
+        f"{_cycles(middle['cycles_lower'])} and {_cycles(middle['cycles_upper'])} cycles. Specimens "
         f"scatter by a factor of {10 ** middle['scatter_log10']:.2f}, and the curve itself is "
         f"uncertain by a factor of {10 ** middle['curve_sd_log10']:.2f} (one standard deviation "
         f"each). Of the material's {fractures} fractures, {below} fell short of the design life."
@@ -65,8 +64,12 @@ def account(question: Question) -> Account:
     )
 
 
-def amplitude(question: Question, load: float) -> str:
+def _amplitude(question: Question, load: float) -> str:
     return f"{100 * load:.3g}%" if question.load == "strain_amplitude" else f"{load:.4g} MPa"
+
+
+def _cycles(life: float) -> str:
+    return f"{float(f'{life:.3g}'):,.0f}" if life >= 10 else f"{life:.2g}"
 
 
 def _next_tests(question: Question) -> str:
@@ -82,11 +85,11 @@ def _next_tests(question: Question) -> str:
         max_cycles=float(stops.to_numpy().max()) if len(stops) else None,
     )
     tests = [
-        amplitude(question, row[question.load])
+        _amplitude(question, row[question.load])
         + (f" at L/d {row['slenderness']:g}" if vary else "")
         for row in plan.tests.to_dicts()
     ]
     return (
         f"Amplitudes of {', '.join(tests)}. They should cut the curve's uncertainty by "
-        f"{plan.gain:.0%}, for about {plan.cycles_on_machine:,.0f} cycles on the machine."
+        f"{plan.gain:.0%}, for about {_cycles(plan.cycles_on_machine)} cycles on the machine."
     )

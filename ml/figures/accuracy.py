@@ -79,8 +79,9 @@ def radar(metrics: pl.DataFrame) -> Iterator[Picture]:
             style = {"color": COLOURS[index % 6], "marker": MARKERS[index % 6], "label": method}
             axis.plot(angles, [*radii, radii[0]], **style)
         axis.set_xticks(angles[:-1], spokes)
-        axis.tick_params(pad=14)
-        axis.set(yticks=[], ylim=(0, 1.08), title=f"{part['feature_set'][0]} features")
+        axis.tick_params(pad=6, labelsize=9)
+        axis.spines["polar"].set_visible(False)
+        axis.set(yticks=[], ylim=(0, 1.15), title=f"{part['feature_set'][0]} features")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     yield Picture(
         "The regressors on the source, by repeated cross-validation",

@@ -13,9 +13,17 @@ from cyclewise.ml.samples import Samples
 from cyclewise.ml.study import Study
 
 MAIN_SPLIT = 0
-# Kept whatever the search finds: without the load there is no life curve, and without the
-# temperature a pooled model cannot tell the target from the source.
-ALWAYS_KEPT = ("strain_amplitude", "stress_amplitude_mpa", "temperature_c")
+# Selection drops descriptors, never what the rig sets. Without the load there is no life curve,
+# and a condition that hardly varies in the source may be all that tells the target from it.
+ALWAYS_KEPT = (
+    "strain_amplitude",
+    "stress_amplitude_mpa",
+    "temperature_c",
+    "slenderness",
+    "load_ratio",
+    "strain_ratio",
+    "hold_time_s",
+)
 
 
 @dataclass(frozen=True)
