@@ -30,7 +30,7 @@ def material_tests(published: Connection, materials: Sequence[str]) -> pl.DataFr
 def complete(published: Connection, conditions: pl.DataFrame) -> pl.DataFrame:
     """The conditions with every field of the vocabulary, filled in where that is safe."""
     table = conditions.with_columns(
-        pl.lit(None, FIELDS[name]).alias(name)
+        pl.lit(None).cast(FIELDS[name]).alias(name)
         if name not in conditions.columns
         else pl.col(name).cast(FIELDS[name])
         for name in (*_ASKED, *LOAD_OF.values())

@@ -1,6 +1,7 @@
 """A workspace's answers, for Python. The commands are thin layers over this."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -59,7 +60,7 @@ class Lab:
         return asked.select(sorted(given, key=lambda name: name != "material")).hstack(lives)
 
     def material(
-        self, name: str | None, *, buckling_length_mm: float | None = None, **condition: object
+        self, name: str | None, *, buckling_length_mm: float | None = None, **condition: Any
     ) -> Question:
         """One curve of a material. Name the conditions, in the vocabulary, that its tests differ in."""
         if unknown := set(condition) - {"control", *SERIES}:

@@ -41,6 +41,9 @@ def pass_workspace(command: Callable[..., None]) -> Callable[..., None]:
     def with_workspace(**arguments: Any) -> None:
         default = os.environ.get("CYCLEWISE_WORKSPACE") or "cyclewise-workspace"
         root = click.get_current_context().meta.get("workspace", default)
-        command(Workspace(Path(root).expanduser().resolve()), **arguments)
+        workspace = Workspace(Path(root).expanduser().resolve())
+        # Matplotlib would otherwise keep its list of fonts in the user's home.
+        os.environ.setdefault("MPLCONFIGDIR", str(workspace.cache / "matplotlib"))
+        command(workspace, **arguments)
 
     return with_workspace

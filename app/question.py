@@ -8,7 +8,11 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml import LifeModel
-from cyclewise.ml.answers import caveats, conditions, constants, curve, damage
+from cyclewise.ml.answers import conditions
+from cyclewise.ml.answers.caveats import caveats
+from cyclewise.ml.answers.constants import Constants, fit_constants
+from cyclewise.ml.answers.curve import AllowableLoad, allowable_load, fractures_below, life_curve
+from cyclewise.ml.answers.damage import Damage, miner_damage
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.inputs import SERIES
 from cyclewise.ml.tested_curves import POINTS, loads_around
@@ -81,7 +85,7 @@ class Question:
         return self.lives(loads)
 
     def lives(self, loads: conditions.Loads) -> pl.DataFrame:
-        return curve.life_curve(
+        return life_curve(
             self.model,
             self.condition,
             self.load,
@@ -91,8 +95,8 @@ class Question:
             confidence=self.confidence,
         )
 
-    def allowable(self, cycles: float, extrapolate: bool = False) -> "curve.AllowableLoad":
-        return curve.allowable_load(
+    def allowable(self, cycles: float, extrapolate: bool = False) -> AllowableLoad:
+        return allowable_load(
             self.model,
             self.condition,
             self.load,
@@ -102,8 +106,8 @@ class Question:
             extrapolate=extrapolate,
         )
 
-    def constants(self, load_range: LoadRange | None = None) -> "constants.Constants":
-        return constants.fit_constants(
+    def constants(self, load_range: LoadRange | None = None) -> Constants:
+        return fit_constants(
             self.model,
             self.condition,
             self.load,
@@ -138,7 +142,7 @@ class Question:
 
     def fractures_below(self) -> pl.DataFrame:
         """The material's fractures that fell short of the design life of their own condition."""
-        return curve.fractures_below(self.model, self.tests, self.survival, self.confidence)
+        return fractures_below(self.model, self.tests, self.survival, self.confidence)
 
     def plan(
         self,
@@ -164,9 +168,9 @@ class Question:
             max_cycles=max_cycles,
         )
 
-    def damage(self, history: conditions.Loads) -> "damage.Damage":
+    def damage(self, history: conditions.Loads) -> Damage:
         """`history` is strain as a fraction, or stress in MPa."""
-        return damage.miner_damage(
+        return miner_damage(
             self.model,
             self.condition,
             self.load,
@@ -181,14 +185,14 @@ class Question:
         return self.caveats_at(conditions.at_loads(self.condition, self.load, loads))
 
     def caveats_at(self, points: pl.DataFrame) -> list[str]:
-        return [*filter(None, [self.note]), *caveats.caveats(self.model, points)]
+        return [*filter(None, [self.note]), *caveats(self.model, points)]
 
     def picture(self, load_range: LoadRange | None = None) -> "Picture":
-        from cyclewise.ml.figures.curves import life_curve
+        from cyclewise.ml.figures.curves import curve_picture
 
         loads = self.curve(load_range)[self.load]
         lives = self.lives(conditions.spaced((loads[0], loads[-1]), 200))
-        return life_curve(
+        return curve_picture(
             self.title,
             lives,
             self.condition,

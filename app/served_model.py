@@ -54,7 +54,7 @@ class ServedModel:
         )
         refresh = "; `cyclewise run` updates it."
         lacks, removed = pl.col("tests_not_learned"), pl.col("tests_removed")
-        sentences = [pl.when("simulated").then(pl.lit(SIMULATED))]
+        sentences: list[pl.Expr] = [pl.when("simulated").then(pl.lit(SIMULATED))]
         if self.is_serving:
             sentences += [
                 pl.when(lacks > 0).then(

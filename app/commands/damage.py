@@ -68,7 +68,7 @@ def command(
     if over_time:
         write_table(running.with_columns(simulated=question.simulated), over_time)
     if picture and running.height:
-        from cyclewise.ml.figures.curves import damage_over_time
+        from cyclewise.ml.figures.curves import damage_picture
 
-        drawn = damage_over_time(question.title, running, "time" if "time" in running else "sample")
+        drawn = damage_picture(question.title, running, "time" if "time" in running else "sample")
         save_picture(picture, drawn, question.simulated)

@@ -6,7 +6,7 @@ import polars as pl
 from cyclewise.ml.figures.canvas import BLUE, GREY, VERMILION, Picture, canvas, label, log_ticks
 
 
-def life_curve(
+def curve_picture(
     title: str,
     lives: pl.DataFrame,
     condition: pl.DataFrame,
@@ -74,7 +74,7 @@ def life_curve(
     return Picture(title, caption, figure)
 
 
-def damage_over_time(title: str, over_time: pl.DataFrame, axis_name: str) -> Picture:
+def damage_picture(title: str, over_time: pl.DataFrame, axis_name: str) -> Picture:
     """`over_time` has the running sums, beside a column of the given name."""
     shown = over_time[np.unique(np.linspace(0, over_time.height - 1, 4000).astype(int))]
     figure, (axis,) = canvas()

@@ -134,7 +134,9 @@ class OneLayer(Method[Network]):
     def _initial(self, x: np.ndarray, width: int, activation: str, seed: int) -> Network:
         # An input that is always zero gets no gradient. Left random, its weights would act on the
         # target, where it may not be zero.
-        return Network.initial(x.shape[1], width, self.depth, activation, seed).ignoring(~x.any(0))
+        return Network.initial(x.shape[1], width, self.depth, activation, seed).ignoring(
+            np.abs(x).max(0) == 0
+        )
 
     def _train(
         self,

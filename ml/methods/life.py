@@ -41,7 +41,7 @@ class Life(Method[LifeModel]):
         """
         read = [f for f in samples.features if f in samples.tests.columns]
         x = samples.tests.select(read).cast(pl.Float64).to_numpy()
-        columns = [samples.features.index(feature) for feature in read]
+        columns = np.flatnonzero(np.isin(samples.features, read))
         values, base = np.zeros_like(samples.x), np.zeros(len(samples))
         held = samples.tests.drop(*read, *_NOT_CONDITIONS, strict=False)
         for group in held.with_row_index("row").partition_by(held.columns):

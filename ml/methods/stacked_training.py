@@ -7,7 +7,7 @@ network ends as it would if trained alone with `torch.optim.Adam` on mean square
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ from cyclewise.ml.methods.network import Network
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 # Each activation in place, and its gradient from its output.
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, tuple[Callable, Callable]] = {
     "relu": (torch.relu_, lambda grad, out: torch.ops.aten.threshold_backward(grad, out, 0)),
     # torch's own tanh takes twice as long as this form of it.
     "tanh": (lambda z: z.mul_(2).sigmoid_().mul_(2).sub_(1), torch.ops.aten.tanh_backward),

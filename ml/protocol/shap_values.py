@@ -17,7 +17,7 @@ MODEL = ("method", "role", "target", "feature_set")
 
 
 def tasks(experiment: Experiment) -> Iterator[Task]:
-    domains = {None: experiment.source(), **experiment.targets()}
+    source, targets = experiment.source(), experiment.targets()
     stored = experiment.models.filter(
         pl.col("file").is_not_null(),
         (pl.col("role") != "source") | (pl.col("feature_set") == "all"),
@@ -25,7 +25,7 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
     )
     for row in stored.sort(MODEL).iter_rows(named=True):
         labels = {key: row[key] for key in MODEL}
-        samples = domains[row["target"]].with_features(row["features"])
+        samples = targets.get(row["target"], source).with_features(row["features"])
         work = partial(explain, experiment.read_model(row["file"]), samples, labels)
         yield Task(f"{row['method']}, {row['role']}, {row['target']}", work)
 

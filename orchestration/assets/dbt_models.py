@@ -96,7 +96,7 @@ def _stage(
                 key = get_asset_check_key_for_test(
                     manifest, translator, outcome.node.unique_id, None
                 )
-                if key in context.selected_asset_check_keys:
+                if key and key in context.selected_asset_check_keys:
                     yield dg.AssetCheckResult(
                         asset_key=key.asset_key,
                         check_name=key.name,
@@ -117,7 +117,7 @@ def _materialisations(
         n["name"]: n["schema"] for n in manifest["nodes"].values() if n["resource_type"] == "model"
     }
     graph = context.job_def.asset_layer.asset_graph
-    results = []
+    results: list[dg.MaterializeResult] = []
     with connect(workspace) as connection:
         for key in graph.toposorted_asset_keys:
             if key in context.selected_asset_keys:

@@ -73,9 +73,7 @@ STAGE_ASSETS = [
 
 
 @dg.asset_check(asset="interval_coverage")
-def study_intervals_hold(
-    context: dg.AssetCheckExecutionContext, runtime: dg.ResourceParam[Runtime]
-) -> dg.AssetCheckResult:
+def study_intervals_hold(runtime: dg.ResourceParam[Runtime]) -> dg.AssetCheckResult:
     """Warns where the life model's 90% intervals held too few of a target's unseen specimens."""
     with connect(runtime.workspace) as connection:
         poor = connection.execute(

@@ -1,7 +1,5 @@
 """From the inbox to the model that serves predictions."""
 
-from collections.abc import Iterator
-
 import dagster as dg
 
 from cyclewise.orchestration import serving
@@ -83,13 +81,13 @@ def published_model(runtime: dg.ResourceParam[Runtime]) -> dg.MaterializeResult:
 
 
 @dg.asset_check(asset=published_model)
-def intervals_hold(runtime: dg.ResourceParam[Runtime]) -> Iterator[dg.AssetCheckResult]:
+def intervals_hold(runtime: dg.ResourceParam[Runtime]) -> dg.AssetCheckResult:
     """Only warns: surprisingly short lives must never keep an older, more hopeful model serving."""
     with connect(runtime.workspace) as connection:
         record = select(connection, "from track_record where not simulated")
     missed = record.filter(~record["within_interval"])["test_id"]
     coverage = 1 - len(missed) / max(record.height, 1)
-    yield dg.AssetCheckResult(
+    return dg.AssetCheckResult(
         passed=record.height < FEWEST_TO_JUDGE or coverage >= POOR_COVERAGE,
         severity=dg.AssetCheckSeverity.WARN,
         metadata={"forecasts": record.height, "test_ids": missed.tail(100).to_list()},

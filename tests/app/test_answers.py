@@ -1,8 +1,10 @@
 """What may be asked of the serving model, and that every interface gives one answer."""
 
+import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -50,7 +52,7 @@ def test_values_are_filled_in_only_where_the_tests_agree(serving):
 
 
 def test_an_unknown_material_needs_descriptors(serving):
-    with pytest.raises(ModelError, match="no material 'B460' .did you mean 'B460 smooth bar'"):
+    with pytest.raises(ModelError, match=r"no material 'B460' \(did you mean 'B460 smooth bar'"):
         predict(serving, material="B460", slenderness=6)
     new = predict(serving, material="B460", slenderness=6, yield_strength_mpa=474.5)
     known = predict(serving, material="B460 smooth bar", slenderness=6)
@@ -141,3 +143,11 @@ def test_text_stays_text_in_spreadsheets(serving, tmp_path):
     assert (
         serving.run("sql", "select '=1+1' as a, -1 as b", "--format", "csv")[0] == "a,b\n'=1+1,-1\n"
     )
+
+
+def test_the_manuals_python_runs(serving):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    names = {}
+    exec(code.replace('"cyclewise-workspace"', repr(str(serving.root))), names)
+    assert names["bar"].allowable(30).design < names["bar"].designed_for().allowable(30).design
