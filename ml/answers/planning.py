@@ -127,8 +127,10 @@ class _Search:
         self.among = covariance[:count, :count] + np.diag(SHARED_BY_REPLICATES * variance)
         self.to_targets = covariance[:count, count:]
         self.at_targets = np.diag(covariance)[count:]
-        information = outlook["information"].to_numpy()
-        self.noise = (1 - SHARED_BY_REPLICATES) * variance / information
+        noise = (1 - SHARED_BY_REPLICATES) * variance
+        # A test that may run out removes only that share of what a sure fracture would.
+        lost = 1 / outlook["information"].to_numpy() - 1
+        self.noise = noise + lost * (np.diag(self.among) + noise)
         self.repeats = repeats
 
     def best_set(self, n: int) -> list[int]:

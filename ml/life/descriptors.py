@@ -63,7 +63,7 @@ class Descriptors:
         numbers = _scaled({name: frame[name].to_numpy() for name in NUMBERS})
         return cls(material, campaign, campaign, labels, labels, numbers, numbers)
 
-    def __getitem__(self, rows: np.ndarray) -> Self:
+    def __getitem__(self, rows: np.ndarray | tuple[slice, None]) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def or_ordinary(self) -> Self:

@@ -33,15 +33,13 @@ class Family:
     """`series` has a row per curve, sorted by block, with its tests and their Gaussian summary.
 
     `precision` and `shift` are the natural parameters of the surface's weights. `scatter` is the
-    typical specimen scatter at a steepness of one, and `endurance` the share of specimens past the
-    knee that never break.
+    typical specimen scatter at a steepness of one.
     """
 
     surface: Surface
     series: pl.DataFrame
     spreads: np.ndarray
     scatter: float
-    endurance: float
     precision: np.ndarray
     shift: np.ndarray
 
@@ -56,7 +54,6 @@ class Family:
             series,
             spreads=priors.FAMILIES[surface.family].spreads,
             scatter=priors.SCATTER,
-            endurance=priors.ENDURANCE,
             precision=np.eye(size),
             shift=np.zeros(size),
         )

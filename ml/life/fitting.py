@@ -67,8 +67,8 @@ def _surface_evidence(solved: list[Blocks]) -> tuple[np.ndarray, np.ndarray]:
 class _Fit:
     """One run of the iteration. Steepness, departure and scatter are held per material.
 
-    `others` is what all other tests have taught. Without it, the family's spreads, typical scatter
-    and endurance are learned from these tests; with it, they stay as they are.
+    `others` is what all other tests have taught. Without it, the family's spreads and typical
+    scatter are learned from these tests; with it, they stay as they are.
     """
 
     def __init__(self, name: str, tests: pl.DataFrame, others: Family | None) -> None:
@@ -92,7 +92,7 @@ class _Fit:
         for rounds in range(1, MOST_ROUNDS + 1):
             precision, shift = self.specimens.evidence()
             solved, terms, covariance = self._solve(precision, shift)
-            residuals = self.specimens.refine(terms, covariance, scatter, self.family.endurance)
+            residuals = self.specimens.refine(terms, covariance, scatter)
             fitted = self.specimens.fitted(terms)
             moved = np.abs(fitted - before)[~self.specimens.runout].max(initial=0)
             if rounds == MOST_ROUNDS or (rounds >= LEAST_ROUNDS and moved < TOLERANCE):
@@ -192,18 +192,14 @@ class _Fit:
         )
 
     def _learn_scatter(self, residuals: Residuals) -> None:
-        """A Newton step on the log of the typical variance, and an EM step on the endurance."""
+        """A Newton step on the log of the typical variance."""
         family, freedom = self.family, residuals.freedom
         ratio = family.typical_scatter(self.steepness) / self._scatter(residuals.robust, freedom)
         weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
         gradient = np.sum(1 - ratio**2) + weight * 2 * np.log(priors.SCATTER / family.scatter)
         curvature = np.sum(freedom / (priors.SCATTER_WEIGHT + freedom)) + weight
-        enduring = residuals.enduring + priors.ENDURANCE_WEIGHT * priors.ENDURANCE
-        self.family = replace(
-            family,
-            scatter=float(family.scatter * np.exp(np.clip(gradient / curvature, -1, 1) / 2)),
-            endurance=float(enduring / (self.specimens.past_knee.sum() + priors.ENDURANCE_WEIGHT)),
-        )
+        step = np.exp(np.clip(gradient / curvature, -1, 1) / 2)
+        self.family = replace(family, scatter=float(family.scatter * step))
 
 
 def _shrunk(

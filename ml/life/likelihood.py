@@ -14,6 +14,8 @@ from cyclewise.ml.life import priors
 
 # Loads that round to the same step of log load (about 1%) are replicates.
 REPLICATE_STEP = 0.005
+# The share of their variance that replicates are taken to have in common.
+SHARED_AT_FIRST, SHARED_AT_MOST = 0.2, 0.9
 # A wild test widens the reported scatter as if it lay at most this many deviations away.
 EARLY_LIMIT, LATE_LIMIT = 5.0, 3.0
 # Beyond about this many, it says nothing of the scatter that weighs the other tests.
@@ -29,8 +31,6 @@ class Residuals:
     robust: np.ndarray
     capped: np.ndarray
     freedom: np.ndarray
-    # How many run-outs are put down to a fatigue limit.
-    enduring: float
 
 
 class Specimens:
@@ -50,9 +50,7 @@ class Specimens:
         # A life counted in whole cycles is rounded, which matters when there are only a few.
         self.rounding = (np.log10(np.e) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
         self._group_replicates(log_load)
-        # Without a fracture above it, a run-out is all that is known, so it is taken at its word.
-        has_fracture = self._per_material(~self.runout)[self.material] > 0
-        self.past_knee = has_fracture & (self.log_life >= priors.KNEE_LOG_LIFE)
+        self.endurance = self._endurance()
         self.precision = np.zeros(len(log_load))
         self.shift = np.zeros(len(log_load))
 
@@ -66,6 +64,17 @@ class Specimens:
         self.pure_squares = self._per_material(broke * (self.log_life - mean) ** 2)
         self.pure_count = self._per_material(broke * (1 - 1 / count))
 
+    def _endurance(self) -> np.ndarray:
+        """The chance that each run-out was under a fatigue limit, and so says little of the curve.
+
+        It must hold for all of a series' run-outs at once, so several are taken at their word. So
+        are those of a material that never broke, since nothing else is known of it.
+        """
+        runouts = np.bincount(self.series, self.runout)[self.series]
+        has_fracture = self._per_material(~self.runout)[self.material] > 0
+        past_knee = 10**self.log_life > 0.99 * priors.KNEE_CYCLES
+        return (has_fracture * past_knee * priors.ENDURANCE**runouts)[self.runout]
+
     def _per_material(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.material, values)
 
@@ -74,8 +83,8 @@ class Specimens:
 
         Replicates that agree better than the curve fits share an error, and so count for less.
         """
-        pure = (self.pure_squares + 0.8 * scatter**2) / (self.pure_count + 1)
-        shared = np.clip(1 - pure / scatter**2, 0, 0.9)[self.material]
+        pure = (self.pure_squares + (1 - SHARED_AT_FIRST) * scatter**2) / (self.pure_count + 1)
+        shared = np.clip(1 - pure / scatter**2, 0, SHARED_AT_MOST)[self.material]
         return scatter[self.material] ** 2 + self.rounding, 1 + (self.replicates - 1) * shared
 
     def start(self, scatter: np.ndarray) -> None:
@@ -110,9 +119,7 @@ class Specimens:
     def fitted(self, terms: np.ndarray) -> np.ndarray:
         return np.vecdot(self.powers, terms[self.series])
 
-    def refine(
-        self, terms: np.ndarray, covariance: np.ndarray, scatter: np.ndarray, endurance: float
-    ) -> Residuals:
+    def refine(self, terms: np.ndarray, covariance: np.ndarray, scatter: np.ndarray) -> Residuals:
         """Renew the pseudo-observations, given the curves."""
         fitted = self.fitted(terms)
         doubt = np.einsum("nt,ntu,nu->n", self.powers, covariance[self.series], self.powers)
@@ -123,27 +130,24 @@ class Specimens:
         variance, repeats = self._noise(scatter)
         residual = self.log_life - fitted
         common = self._common_offset(residual)
-        surprise = (
-            np.where(self.runout, np.maximum(residual - common, 0), residual - common) ** 2
-            / variance
-        )
-        weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + surprise), 1)
-        noise = variance * repeats / weight
+        excess = np.where(self.runout, np.maximum(residual - common, 0), residual - common)
+        weight = np.minimum((priors.TAIL + 1) / (priors.TAIL + excess**2 / variance), 1)
+        # More noise would push a curve further above its run-outs, so theirs are tempered instead.
+        tempering = np.where(self.runout, repeats, 1)
+        noise = variance * repeats / tempering / weight
 
         total = others_doubt + noise
         gap = (self.log_life - others_mean) / np.sqrt(total)
         # The first two derivatives of the log likelihood, in units of the total deviation.
         pull, firmness = gap.copy(), np.ones(len(gap))
-        pull[self.runout], firmness[self.runout], enduring = _censored(
-            gap[self.runout], endurance * self.past_knee[self.runout]
-        )
+        pull[self.runout], firmness[self.runout] = _censored(gap[self.runout], self.endurance)
 
         remainder = total - others_doubt * firmness
         precision = firmness / remainder
         shift = precision * others_mean + pull * np.sqrt(total) / remainder
         step = np.where(self.runout, RUNOUT_DAMPING, 1)
-        self.precision += step * (precision - self.precision)
-        self.shift += step * (shift - self.shift)
+        self.precision += step * (precision / tempering - self.precision)
+        self.shift += step * (shift / tempering - self.shift)
 
         residual = pull * noise / np.sqrt(total)
         capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
@@ -154,7 +158,6 @@ class Specimens:
             robust=self._per_material(share * tame * apart),
             capped=self._per_material(share * capped**2),
             freedom=self._per_material(firmness * noise / total / repeats),
-            enduring=enduring,
         )
 
 
@@ -162,10 +165,10 @@ def _starts(group: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(group, prepend=-1))
 
 
-def _censored(gap: np.ndarray, endurance: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Differentiate log(endurance + (1 - endurance) P(life > gap)), and count the enduring."""
+def _censored(gap: np.ndarray, endurance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Differentiate log(endurance + (1 - endurance) P(life > gap)) twice."""
     log_survival = log_ndtr(-gap)
     hazard = np.exp(-(gap**2) / 2 - log_survival) / np.sqrt(2 * np.pi)
     finite = expit(log_survival - logit(endurance))
     pull = finite * hazard
-    return pull, np.clip(pull * (pull - gap), 0, 1), float(np.sum(1 - finite))
+    return pull, np.clip(pull * (pull - gap), 0, 1)

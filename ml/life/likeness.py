@@ -10,7 +10,7 @@ HEAT_LENGTH, SLENDERNESS_LENGTH, SERIES_LENGTH = 0.25, 1.5, 0.1
 
 
 def likeness(a: Descriptors, b: Descriptors) -> np.ndarray:
-    """Return a kernel for kin and each of `SPREADS`, along a new first axis. `a` and `b` broadcast."""
+    """Return the kernels of kin and of `SPREADS`, along a new first axis. `a` and `b` broadcast."""
     material = a.material == b.material
     campaign = a.campaign == b.campaign
     heat = _squared_gap(a.numbers, b.numbers, HEAT_COLUMNS)
@@ -38,7 +38,8 @@ def _squared_gap(a: np.ndarray, b: np.ndarray, columns: list[int]) -> np.ndarray
         # Most descriptors are absent or constant, and skipping them saves most of the work.
         both = np.concatenate([left.ravel(), right.ravel()])
         if np.fmax.reduce(both) > np.fmin.reduce(both):
-            total = total + np.fmax((left - right) ** 2, 0)
+            squared = (left - right) ** 2
+            total = total + (np.fmax(squared, 0) if np.isnan(both).any() else squared)
     return total
 
 
@@ -53,7 +54,8 @@ def _from_usual(curves: Descriptors) -> np.ndarray:
 def _setup_gap(
     a: np.ndarray, a_label: np.ndarray, b: np.ndarray, b_label: np.ndarray
 ) -> np.ndarray:
-    gap, differs = _squared_gap(a, b, SETUP_COLUMNS), (a_label != b_label).any(axis=-1)
+    gap = _squared_gap(a, b, SETUP_COLUMNS)
+    differs = (a_label[..., 0] != b_label[..., 0]) | (a_label[..., 1] != b_label[..., 1])
     return gap + differs if differs.any() else gap
 
 

@@ -47,27 +47,27 @@ class Materials:
 
     def complete(self, stated: Descriptors) -> Descriptors:
         """Fill the gaps in curves of known materials from their tests, and others as ordinary."""
-        found = self.find(stated)
-        known = np.flatnonzero(found != NOT_FOUND)
-        asked, usual = stated[known], self.usual[found[known]]
-        numbers = np.where(np.isnan(asked.numbers), usual.numbers, asked.numbers)
+        ordinary, found = stated.or_ordinary(), self.find(stated)
+        known = found != NOT_FOUND
+        if not known.any():
+            return ordinary
+        usual, unsaid = self.usual[found], np.isnan(stated.numbers)
         # A value that the material's tests never recorded cannot be said to differ from theirs.
-        numbers[np.isnan(usual.numbers)] = np.nan
-        self._follow_temperature(numbers, np.isnan(asked.numbers), found[known])
-        only_campaign = (asked.campaign == UNSAID) & self.one_campaign[found[known]]
+        numbers = np.where(unsaid | np.isnan(usual.numbers), usual.numbers, stated.numbers)
+        self._follow_temperature(numbers, unsaid & known[:, None], found)
+        only_campaign = (stated.campaign == UNSAID) & self.one_campaign[found]
         filled = {
-            "campaign": np.where(only_campaign, usual.campaign, asked.campaign),
+            "campaign": np.where(only_campaign, usual.campaign, stated.campaign),
             "home": usual.campaign,
-            "labels": np.where(asked.labels == UNSAID, usual.labels, asked.labels),
+            "labels": np.where(stated.labels == UNSAID, usual.labels, stated.labels),
             "usual_labels": usual.labels,
             "numbers": numbers,
             "usual_numbers": usual.numbers,
         }
-        ordinary = stated.or_ordinary()
-        completed = {name: getattr(ordinary, name).copy() for name in filled}
+        new = np.flatnonzero(~known)
         for name, values in filled.items():
-            completed[name][known] = values
-        return replace(stated, **completed)
+            values[new] = getattr(ordinary, name)[new]
+        return replace(stated, **filled)
 
     def _follow_temperature(self, numbers: np.ndarray, unsaid: np.ndarray, of: np.ndarray) -> None:
         """Strengths fall with heat, so an unsaid one is read from the tests at that temperature."""

@@ -2,34 +2,62 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, combine, term_scales
+from cyclewise.ml.life.blocks import combine, term_scales
 from cyclewise.ml.life.curves import Beliefs
 from cyclewise.ml.life.descriptors import Descriptors
 from cyclewise.ml.life.family import Family, FittedSeries, blocks_linked_to
 from cyclewise.ml.life.likeness import likeness
 from cyclewise.ml.life.materials import NOT_FOUND, find, take
 from cyclewise.ml.life.support import LoadRange, outside
-from cyclewise.ml.life.surface import Patch
+from cyclewise.ml.life.surface import by_term
 
 # Curves are handled this many at a time, so that the work stays in the processor's cache.
-CHUNK = 2048
+CHUNK = 1024
 # A curve may bend over its material's fractures, and at least this many decades of life each way.
-LEAST_REACH = 0.75
+LEAST_REACH = 0.4
+
+
+@dataclass(frozen=True)
+class _Block:
+    """A solved block, laid out for prediction. Arrays start (terms, series)."""
+
+    curves: Descriptors
+    scales: np.ndarray
+    pull: np.ndarray
+    surface: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def solve(cls, fitted: FittedSeries, block: int) -> "_Block":
+        rows = fitted.rows(block)
+        solved, (weights, root) = fitted.solve(rows[None]), fitted.family.weights
+        pairs = (len(rows), priors.TERMS)
+        return cls(
+            fitted.curves[rows],
+            fitted.scales[rows].T,
+            pull=solved.unexplained(weights).reshape(pairs).T.copy(),
+            surface=(solved.gained_basis @ root).reshape(*pairs, -1).swapaxes(0, 1).copy(),
+            gain=solved.gain.reshape(*pairs, *pairs).transpose(1, 0, 3, 2).copy(),
+        )
 
 
 @dataclass(frozen=True)
 class _Projection:
-    """Curves seen from one block. Arrays start (terms, curves)."""
+    """Curves seen from one block. Arrays start (terms, curves).
+
+    `surface` is each term's response to the doubt that is left in the surface, and `cross` its
+    prior covariance with the same term of the block's series.
+    """
 
     terms: np.ndarray
     surface: np.ndarray
     cross: np.ndarray
-    gained: np.ndarray
 
 
 class Posterior:
@@ -61,7 +89,8 @@ class Posterior:
             take(series[name].to_numpy(), own) for name in ("steepness", "scatter")
         )
         for rows in _chunks(np.flatnonzero(own == NOT_FOUND)):
-            self.steepness[rows] = self._patch(rows).typical_steepness(family.weights[0])
+            patch = family.surface.over(self.curves[rows], self.pivot[rows])
+            self.steepness[rows] = patch.typical_steepness(family.weights[0])
             self.scatter[rows] = family.typical_scatter(self.steepness[rows])
         self.scales = term_scales(self.steepness, take(series["departure"].to_numpy(), own, 1.0))
 
@@ -71,9 +100,6 @@ class Posterior:
     def outside(self) -> dict[str, np.ndarray]:
         return outside(self.stated, self.fitted.materials, self.broken)
 
-    def _patch(self, rows: np.ndarray) -> Patch:
-        return self.family.surface.over(self.curves[rows], self.pivot[rows])
-
     def beliefs(self) -> Beliefs:
         count = len(self.pivot)
         terms = np.empty((count, priors.TERMS))
@@ -81,9 +107,17 @@ class Posterior:
         for block, members in self._members():
             solved = self._solve(block)
             for rows in _chunks(members):
-                seen = self._project(rows, block, solved)
-                doubt = _inner(seen.surface, seen.surface) - _inner(seen.gained, seen.cross)
-                doubt += self._prior(rows, rows).T[:, :, None] * np.eye(priors.TERMS)
+                asked = self.curves[rows]
+                seen = self._project(asked, rows, solved)
+                prior = (
+                    combine(likeness(asked, asked), self.family.spreads) * self.scales[rows].T ** 2
+                )
+                doubt = np.empty((len(rows), priors.TERMS, priors.TERMS))
+                for t, u in combinations_with_replacement(range(priors.TERMS), 2):
+                    value = np.vecdot(seen.surface[t], seen.surface[u]) + prior[t] * (t == u)
+                    if solved:
+                        value -= np.vecdot(seen.cross[t] @ solved.gain[t, :, u], seen.cross[u])
+                    doubt[:, t, u] = doubt[:, u, t] = value
                 # A material that was cut into several blocks answers from the best informed.
                 better = doubt[:, 0, 0] < covariance[rows, 0, 0]
                 terms[rows[better]], covariance[rows[better]] = seen.terms.T[better], doubt[better]
@@ -100,16 +134,17 @@ class Posterior:
 
     def joint_covariance(self, curve: np.ndarray, log_load: np.ndarray) -> np.ndarray:
         """The covariance of median log life among conditions of one material."""
-        block = int(self.first_block[0])
-        seen = self._project(curve, block, self._solve(block))
+        asked, solved = self.curves[curve], self._solve(int(self.first_block[0]))
+        seen = self._project(asked, curve, solved)
         powers = np.vander(log_load - self.pivot[curve], priors.TERMS, increasing=True).T
-        surface, cross, gained = (
-            np.einsum("tc,tcw->cw", powers, part)
-            for part in (seen.surface, seen.cross, seen.gained)
-        )
-        prior = self._prior(curve[:, None], curve[None, :])
-        own = np.einsum("ti,tij,tj->ij", powers, prior, powers)
-        return own - gained @ cross.T + surface @ surface.T
+        scaled = powers * self.scales[curve].T
+        prior = combine(likeness(asked[:, None], asked), self.family.spreads)
+        surface = np.einsum("tc,tcw->cw", powers, seen.surface)
+        covariance = np.einsum("ti,tij,tj->ij", scaled, prior, scaled) + surface @ surface.T
+        if solved:
+            cross = np.hstack(list(powers[..., None] * seen.cross))
+            covariance -= cross @ solved.gain.reshape(cross.shape[1], -1) @ cross.T
+        return covariance
 
     def _members(self) -> Iterator[tuple[int, np.ndarray]]:
         first, last = self.first_block, self.last_block
@@ -118,45 +153,23 @@ class Posterior:
             for block in range(first[rows[0]], last[rows].max() + 1):
                 yield block, rows[last[rows] >= block]
 
-    def _solve(self, block: int) -> Blocks | None:
-        return None if block == NOT_FOUND else self.fitted.solve(self.fitted.rows(block)[None])
+    def _solve(self, block: int) -> _Block | None:
+        return None if block == NOT_FOUND else _Block.solve(self.fitted, block)
 
-    def _prior(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        relative = combine(likeness(self.curves[a], self.curves[b]), self.family.spreads)
-        return relative * np.moveaxis(self.scales[a] * self.scales[b], -1, 0)
-
-    def _project(self, rows: np.ndarray, block: int, solved: Blocks | None) -> _Projection:
+    def _project(self, asked: Descriptors, rows: np.ndarray, block: _Block | None) -> _Projection:
         weights, root = self.family.weights
-        mean, basis = self._patch(rows).design(self.steepness[rows])
-        basis = basis.swapaxes(0, 1)
-        terms = mean.T + basis @ weights
-        if solved is None:
-            nothing = np.empty((priors.TERMS, len(rows), 0))
-            return _Projection(terms, basis @ root, nothing, nothing)
-
-        tested = self.fitted.rows(block)
-        kernels = likeness(self.curves[rows[:, None]], self.fitted.curves[tested[None, :]])
-        own = combine(kernels, self.family.spreads)
-        own *= self.scales[rows].T[:, :, None]
-        own *= self.fitted.scales[tested].T[:, None, :]
-
-        def by_term(matrix: np.ndarray) -> np.ndarray:
-            return own @ matrix.reshape(len(tested), priors.TERMS, -1).swapaxes(0, 1).copy()
-
-        cross = np.zeros((*own.shape, priors.TERMS))
-        for term in range(priors.TERMS):
-            cross[term, :, :, term] = own[term]
-        return _Projection(
-            terms + by_term(solved.unexplained(weights)[0])[..., 0],
-            (basis - by_term(solved.gained_basis[0])) @ root,
-            cross.reshape(priors.TERMS, len(rows), -1),
-            by_term(solved.gain[0]),
-        )
-
-
-def _inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """From two (terms, curves, n) arrays to (curves, terms, terms)."""
-    return np.vecdot(a[:, None], b[None, :]).transpose(2, 0, 1)
+        patch = self.family.surface.over(asked, self.pivot[rows])
+        mean, features = patch.features(self.steepness[rows])
+        own = by_term(features)
+        terms = mean.T + [part @ weights[mine] for part, mine in zip(features, own, strict=True)]
+        surface = np.stack([part @ root[mine] for part, mine in zip(features, own, strict=True)])
+        if block is None:
+            return _Projection(terms, surface, np.empty(0))
+        cross = combine(likeness(asked[:, None], block.curves), self.family.spreads)
+        cross *= self.scales[rows].T[:, :, None]
+        cross *= block.scales[:, None, :]
+        surface -= cross @ block.surface
+        return _Projection(terms + (cross @ block.pull[..., None])[..., 0], surface, cross)
 
 
 def _chunks(rows: np.ndarray) -> Iterator[np.ndarray]:

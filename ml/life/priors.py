@@ -40,7 +40,7 @@ FAMILIES = {
         log_load=-1.7,
         log_life=1.5,
         steepness=2.0,
-        bend=0.15,
+        bend=0.1,
         kin_spreads=(0.08, 0.12, 0.04),
         one_scale=True,
     ),
@@ -66,20 +66,19 @@ SPREADS = {
 
 # Specimen scatter, in decades of life, is this times the square root of the steepness.
 SCATTER = 0.07
-# Past the knee of the curve, a share of specimens lie under a fatigue limit and never break.
-KNEE_LOG_LIFE = 6.0
-ENDURANCE = 0.1
+# Past the knee of the curve, a run-out has this chance of having been under a fatigue limit.
+KNEE_CYCLES = 2e6
+ENDURANCE = 0.2
 
 # Each belief counts as this many observations, so data overrules it once there is more.
 SPREAD_WEIGHT = 20.0
 DEPARTURE_WEIGHT = 8.0
 SCATTER_WEIGHT = 3.0
 CAUTIOUS_SCATTER_WEIGHT = 0.5
-FAMILY_SCATTER_WEIGHT = 2.0
-ENDURANCE_WEIGHT = 20.0
+FAMILY_SCATTER_WEIGHT = 8.0
 
 # Degrees of freedom of the Student-t weights that bound the pull of a wild test.
-TAIL = 6.0
+TAIL = 8.0
 # Steepness is roughly log-normal, so spreads scale with a blend of a material's and the typical.
 OWN_STEEPNESS_SHARE = 0.3
 # Spreads never scale with less steepness than the first, and no curve has less than the second.

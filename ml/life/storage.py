@@ -14,7 +14,7 @@ from cyclewise.ml.life.priors import FAMILIES
 from cyclewise.ml.life.surface import Surface
 
 # Raise this with any change to the surface, kernels or priors: stored numbers depend on them.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def dump(families: Mapping[str, Family]) -> bytes:
@@ -27,7 +27,6 @@ def dump(families: Mapping[str, Family]) -> bytes:
             "series": np.frombuffer(table.getvalue(), np.uint8),
             "spreads": family.spreads,
             "scatter": np.array([family.scatter]),
-            "endurance": np.array([family.endurance]),
             "precision": family.precision,
             "shift": family.shift,
         }
@@ -55,7 +54,6 @@ def _family(name: str, arrays: Mapping[str, np.ndarray]) -> Family:
         pl.read_parquet(arrays[f"{name}.series"].tobytes()),
         arrays[f"{name}.spreads"],
         arrays[f"{name}.scatter"].item(),
-        arrays[f"{name}.endurance"].item(),
         arrays[f"{name}.precision"],
         arrays[f"{name}.shift"],
     )

@@ -1,6 +1,7 @@
 """The surface that a family of materials shares: a curve's three terms from its descriptors."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -104,10 +105,10 @@ class Patch:
     shift: np.ndarray
     steepening: np.ndarray
 
-    def design(self, steepness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the prior mean (curves, terms) and the basis (curves, terms, weights).
+    def features(self, steepness: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return the prior mean (curves, terms), and for each term its (curves, weights).
 
-        Every weight is a standard normal before any test is seen.
+        Every weight serves one term, and is a standard normal before any test is seen.
         """
         line = FAMILIES[self.family]
         one = np.ones(len(steepness))
@@ -126,16 +127,28 @@ class Patch:
             [1.2 * one, self.heights, SLOPE_SHARE * self.effects]
         )
         bend = steepness[:, None] ** 2 * np.column_stack([0.05 * one, BEND_SHARE * self.effects])
-        edges = np.cumsum([0, level.shape[1], slope.shape[1], bend.shape[1]])
-        basis = np.zeros((len(one), TERMS, edges[-1]))
-        for term, features in enumerate((level, slope, bend)):
-            basis[:, term, edges[term] : edges[term + 1]] = features
+        return mean, [level, slope, bend]
+
+    def design(self, steepness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the prior mean, and all features as one (curves, terms, weights)."""
+        mean, features = self.features(steepness)
+        own = by_term(features)
+        basis = np.zeros((len(mean), TERMS, own[-1].stop))
+        for term in range(TERMS):
+            basis[:, term, own[term]] = features[term]
         return mean, basis
 
     def typical_steepness(self, weights: np.ndarray) -> np.ndarray:
         """The steepness that the surface alone gives these curves."""
-        mean, basis = self.design(np.full(len(self.shift), FAMILIES[self.family].steepness))
-        return np.maximum(-mean[:, 1] - basis[:, 1] @ weights, LEAST_SCALE)
+        mean, features = self.features(np.full(len(self.shift), FAMILIES[self.family].steepness))
+        slope = mean[:, 1] + features[1] @ weights[by_term(features)[1]]
+        return np.maximum(-slope, LEAST_SCALE)
+
+
+def by_term(features: list[np.ndarray]) -> list[slice]:
+    """Which of all the weights belong to each term."""
+    edges = accumulate((part.shape[1] for part in features), initial=0)
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def _buckling(curves: Descriptors) -> np.ndarray:

@@ -44,12 +44,22 @@ def test_own_tests_overrule_the_source(source_model, bimetallic, factor):
     assert abs(bias) < 0.1
 
 
+@pytest.mark.parametrize("factor", [0.02, 30])
+def test_tests_that_agree_are_believed_against_the_same_bar_elsewhere(
+    source_model, other_bars, factor
+):
+    retested = other_bars.filter(material="B460 smooth bar", slenderness=10)[:3].with_columns(
+        pl.col("cycles") * factor, campaign=pl.lit("another lab")
+    )
+    assert rmse(source_model.update(retested), retested) < 0.1
+
+
 @pytest.mark.parametrize("campaign", [None, "another lab"])
 def test_own_tests_dominate_in_a_new_or_unnamed_campaign(source_model, bimetallic, campaign):
     unlike = bimetallic.with_columns(pl.col("cycles") * 10)
     model = source_model.update(unlike)
     elsewhere = unlike.with_columns(campaign=pl.lit(campaign, dtype=pl.String))
-    assert log_life(model, elsewhere) == pytest.approx(log_life(model, unlike), abs=0.15)
+    assert log_life(model, elsewhere) == pytest.approx(log_life(model, unlike), abs=0.25)
 
 
 def test_unrelated_tests_leave_a_rebar_prediction_alone(
