@@ -44,8 +44,10 @@ def load_of(tests: pl.DataFrame) -> str:
     return "strain_amplitude" if "strain_amplitude" in tests else "stress_amplitude_mpa"
 
 
-def log_load(tests: pl.DataFrame) -> np.ndarray:
-    return np.log10(tests[load_of(tests)].to_numpy())
+def powers(tests: pl.DataFrame) -> np.ndarray:
+    """The terms of a power law: log load and, for bars, log slenderness."""
+    is_bar = "slenderness" in tests and not tests["slenderness"].has_nulls()
+    return np.log10(tests.select(load_of(tests), *["slenderness"] * is_bar).to_numpy())
 
 
 def log_life(tests: pl.DataFrame) -> np.ndarray:
@@ -103,9 +105,9 @@ def trials(
             yield known, target.filter(~np.isin(level, chosen))
 
 
-def slope(tests: pl.DataFrame) -> float:
-    spread = (log_load(tests) - log_load(tests).mean()).round(9)
-    return float(spread @ log_life(tests) / (spread @ spread)) if spread.any() else 0.0
+def slopes(tests: pl.DataFrame) -> np.ndarray:
+    spread = (powers(tests) - powers(tests).mean(axis=0)).round(9)
+    return np.linalg.lstsq(spread, log_life(tests))[0]
 
 
 def score(name: str, folds: list[Fold], shown: int, count: int, *others: pl.DataFrame) -> None:
@@ -114,14 +116,15 @@ def score(name: str, folds: list[Fold], shown: int, count: int, *others: pl.Data
     for source, targets in folds:
         model = LifeModel().fit(pl.concat([source, *others], how="diagonal_relaxed"))
         broken = source.filter(~pl.col("runout"))
-        usual = np.median([slope(c) for c in broken.partition_by("material") if len(c) >= 5])
+        curves = [curve for curve in broken.partition_by("material") if len(curve) >= 5]
+        usual = np.median([slopes(curve) for curve in curves], axis=0)
         for known, unseen in (trial for t in targets for trial in trials(t, shown, count)):
             life = model.update(known).predict(unseen.drop(OUTCOME))
             errors["LifeModel"].append(rmse(np.log10(life["cycles_median"].to_numpy()), unseen))
             own = known.filter(~pl.col("runout")) if shown else broken
-            lines = {"own power law": slope(own), "borrowed slope": usual}
-            for method, gradient in lines.items() if shown else [("pooled line", slope(own))]:
-                line = log_life(own).mean() + gradient * (log_load(unseen) - log_load(own).mean())
+            lines = {"own power law": slopes(own), "borrowed slope": usual}
+            for method, gradient in lines.items() if shown else [("pooled line", slopes(own))]:
+                line = log_life(own).mean() + (powers(unseen) - powers(own).mean(axis=0)) @ gradient
                 errors[method].append(rmse(line, unseen))
             below.append(((unseen["cycles"] < life["cycles_lower"]) & ~unseen["runout"]).mean())
             above.append((unseen["cycles"] > life["cycles_upper"]).mean())

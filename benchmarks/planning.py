@@ -15,7 +15,7 @@ from life_accuracy import (
     held_out_campaigns,
     held_out_papers,
     levels,
-    log_load,
+    powers,
     read,
     rmse,
 )
@@ -28,8 +28,7 @@ FEW, MANY = 5, 10
 
 def evenly_spread(pool: pl.DataFrame, n: int) -> list[int]:
     """The conditions nearest to even steps in load; for bars, to the corners and the centre."""
-    axes = [log_load(pool), *([np.log10(pool["slenderness"])] if "slenderness" in pool else [])]
-    points = np.column_stack([(x - x.min()) / np.ptp(x) for x in axes if np.ptp(x)])
+    points = np.column_stack([(x - x.min()) / np.ptp(x) for x in powers(pool).T if np.ptp(x)])
     wanted = np.linspace(0, 1, n)[:, None]
     if points.shape[1] == 2:
         wanted = np.array([[0, 0], [1, 1], [0, 1], [1, 0], [0.5, 0.5]])[:n]
@@ -62,13 +61,16 @@ def replay(name: str, folds: list[Fold], count: int) -> None:
             for method, rows in plans.items():
                 life = model.update(pool[rows]).predict(scored.drop(OUTCOME))
                 errors[method].append(rmse(np.log10(life["cycles_median"].to_numpy()), scored))
+    if not errors:
+        print(f"{name}: too few conditions of any one material")
+        return
     means = ", ".join(f"{method} {np.mean(values):.3f}" for method, values in errors.items())
     print(f"{name}: {means} ({len(errors[f'{FEW} planned'])} trials)", flush=True)
 
 
 def main() -> None:
     for source, (target,) in held_out_campaigns(read("rebar/tests.csv")):
-        replay(target["campaign"][0], [(source, [target])], 40)
+        replay(target["campaign"][0], [(source, target.partition_by("material"))], 40)
     replay("weld curves", [held_out_papers(read("welds/tests.csv"), 5, 2, least_levels=MANY)], 4)
 
 
