@@ -3,13 +3,14 @@
 import os
 import shutil
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import cyclewise.dbt_project
 from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.workspace import Workspace, code_digest, write_whole
+from cyclewise.warehouse.workspace import Workspace, code_digest, digest
 
 PROJECT = Path(cyclewise.dbt_project.__file__).parent
 
@@ -30,14 +31,14 @@ def project_key() -> str:
 
 
 def manifest_path(workspace: Workspace) -> Path:
-    """dbt's description of the project, parsed once per version of the project."""
-    path = _target(workspace) / "whole_manifest.json"
-    if not path.exists():
-        with connect(workspace):
-            shutil.rmtree(path.parent.parent, ignore_errors=True)
-            _invoke(workspace, None, "parse", "--write-json")
-            write_whole(path, path.with_name("manifest.json").read_bytes())
-    return path
+    """dbt's description of the project, parsed once per version of the project and of dbt."""
+    target = _target(workspace)
+    with connect(workspace):
+        if not (target / "parsed").exists():
+            shutil.rmtree(target.parent, ignore_errors=True)
+            _invoke(workspace, None, "parse", "--write-json", "--partial-parse")
+            (target / "parsed").touch()
+    return target / "manifest.json"
 
 
 def invoke(workspace: Workspace, *arguments: str) -> list[Any]:
@@ -68,12 +69,18 @@ def _selecting(stage: str) -> tuple[str, ...]:
 
 @cache
 def _parsed(workspace: Workspace) -> Any:
-    manifest_path(workspace)
-    return _invoke(workspace, None, "parse", "--no-write-json").result
+    """What `parse` saved. Parsing again only to find nothing changed would take a second or two."""
+    from dbt.contracts.graph.manifest import Manifest
+    from dbt.parser.manifest import extended_mashumuro_decoder
+
+    saved = manifest_path(workspace).with_name("partial_parse.msgpack").read_bytes()
+    return Manifest.from_msgpack(saved, decoder=extended_mashumuro_decoder)
 
 
 def _target(workspace: Workspace) -> Path:
-    return workspace.cache / "dbt" / project_key()
+    return (
+        workspace.cache / "dbt" / digest(project_key(), version("dbt-core"), version("dbt-duckdb"))
+    )
 
 
 def _invoke(workspace: Workspace, manifest: Any, *arguments: str) -> Any:

@@ -123,6 +123,18 @@ def serving(tmp_path_factory):
     return built_once(tmp_path_factory, "serving", build)
 
 
+@pytest.fixture(scope="session")
+def undisturbed(serving, tmp_path_factory):
+    """The small study after a plain run, to compare others with."""
+
+    def build(user):
+        shutil.copytree(serving.root, user.root, symlinks=True)
+        user.write("studies/small.toml", SMALL_STUDY)
+        user.run("run")
+
+    return built_once(tmp_path_factory, "undisturbed", build)
+
+
 @pytest.fixture
 def user(serving, tmp_path):
     """A copy to change, at a path with spaces, quotes and accents."""

@@ -40,9 +40,10 @@ class Translator(DagsterDbtTranslator):
 def _clean(workspace: Workspace, _: str | None) -> list[Any]:
     with connect(workspace) as connection:
         # After `cyclewise load` the tables are already built, and they are only tested again.
-        if cleaning.is_clean(connection):
-            return dbt.test(workspace, "clean")
-        return cleaning.clean(workspace)
+        built = cleaning.is_clean(connection)
+        outcomes = dbt.test(workspace, "clean") if built else cleaning.clean(workspace)
+        cleaning.clean_and_publish(workspace)
+        return outcomes
 
 
 def _normalise(workspace: Workspace, study: str) -> list[Any]:

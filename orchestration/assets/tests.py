@@ -48,6 +48,8 @@ def life_model(runtime: dg.ResourceParam[Runtime]) -> dg.MaterializeResult:
     runtime.progress("life_model", 0, 1)
     version = serving.fit_candidate(runtime.workspace)
     runtime.progress("life_model", 1, 1)
+    if version["model_state"] == "blocked":
+        clean_and_publish(runtime.workspace)  # the checks stop the asset that would say so
     return dg.MaterializeResult(
         metadata={key: version[key] for key in ("model_version", "tests", "runouts", "materials")},
         check_results=[

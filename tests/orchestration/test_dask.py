@@ -4,16 +4,11 @@ import time
 
 from distributed import Client, LocalCluster
 
-NUMBERS = "select * exclude (result_key) from {} order by all"
-
 
 def test_a_cluster_gives_the_same_numbers_even_when_a_worker_is_killed(
-    user, serving, small_study, tmp_path
+    user, undisturbed, small_study
 ):
-    local = serving.copy(tmp_path / "local")
-    for each in (user, local):
-        each.write("studies/small.toml", small_study)
-    local.run("run")
+    user.write("studies/small.toml", small_study)
 
     options = {
         "n_workers": 2,
@@ -31,5 +26,6 @@ def test_a_cluster_gives_the_same_numbers_even_when_a_worker_is_killed(
         os.kill(processes[busy[0]], signal.SIGKILL)
         remarks = run.communicate(timeout=600)[1]
     assert run.returncode == 0, remarks
-    assert user.sql(NUMBERS.format("metrics")) == local.sql(NUMBERS.format("metrics")) != []
-    assert user.sql("from shap_values order by all") == local.sql("from shap_values order by all")
+    for table in ("metrics", "tuning_trials", "shap_values"):
+        rows = f"from {table} order by all"
+        assert user.sql(rows) == undisturbed.sql(rows) != []

@@ -46,16 +46,13 @@ def test_a_load_that_is_killed(user, new_bar, module, function, call, tests):
     recovers(user, tests)
 
 
-def test_killed_training_resumes_and_gives_the_same_numbers(user, serving, small_study, tmp_path):
-    twin = serving.copy(tmp_path / "twin")
-    for each in (user, twin):
-        each.write("studies/small.toml", small_study)
-    twin.run("run")
+def test_killed_training_resumes_and_gives_the_same_numbers(user, undisturbed, small_study):
+    user.write("studies/small.toml", small_study)
     fault = kill_in("cyclewise.orchestration.stages", "_save", 5)
     user.run("run", prelude=fault, status=-signal.SIGKILL)
     assert user.sql("select count(*) from metrics") == [(0,)]
     assert "tuned models" not in user.run("run")[1]
-    assert user.sql(NUMBERS) == twin.sql(NUMBERS) != []
+    assert user.sql(NUMBERS) == undisturbed.sql(NUMBERS) != []
 
 
 def test_a_full_disk(user, tmp_path):

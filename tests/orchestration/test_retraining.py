@@ -8,8 +8,8 @@ ASKED = ("predict", "--material", "new bar", "--strain-amplitude", "2%")
 BROKEN_MODEL = """
 import polars as pl
 from cyclewise.ml import LifeModel
-sound = LifeModel.predict
-LifeModel.predict = lambda *a, **k: sound(*a, **k).with_columns(1 / pl.col("cycles_median"))
+sound = LifeModel.assess
+LifeModel.assess = lambda *a, **k: sound(*a, **k).with_columns(1 / pl.col("cycles_median"))
 """
 
 
