@@ -50,7 +50,7 @@ def inbox_sensor(workspace: Workspace) -> dg.SensorDefinition:
             return dg.SkipReason("New tests are being taken in.")
         if not (work := waiting_work(workspace)):
             return dg.SkipReason("No new tests.")
-        if [run.tags.get(WORK_TAG) for run in recent] == [work] * TRIES:
+        if [run.tags.get(WORK_TAG) for run in recent if run.is_failure] == [work] * TRIES:
             return dg.SkipReason(
                 f"Failed {TRIES} times on these tests. The schedule will try again."
             )

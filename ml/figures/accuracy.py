@@ -46,6 +46,7 @@ def leaderboard(metrics: pl.DataFrame) -> Iterator[Picture]:
     axis.set(xscale="log", xlim=(1, min(spread["high"].to_numpy().max() * 1.1, 1000)))
     axis.set_xlabel("typical error, as a factor on life (10 to the RMSE of log life)")
     axis.set_yticks(range(len(order)), order)
+    axis.set_ylim(-0.6, len(order) - 0.4)
     log_ticks(axis.xaxis)
     figure.legend(loc="outside lower center", ncols=2)
     yield Picture(

@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from cyclewise.ml.methods import get_method
+from cyclewise.ml.protocol.transfer import Learner, Lesson
+
+
+def predicted(name, source, target, is_train):
+    method = get_method(name)
+    start = method.to_bytes(method.fit([source], method.defaults, 0)[0])
+    learner = Learner(name, "transfer", method.defaults, 0, source, start, target, {})
+    results = learner.sweep([Lesson(is_train, False, [{}])])
+    return results.tables()["predictions"]["cycles_predicted"].to_numpy()
+
+
+def with_lives(samples, rows, cycles, runout):
+    changes = {"cycles": cycles, "log_life": np.log10(cycles), "runout": runout}
+    columns = [
+        pl.when(pl.lit(rows)).then(value).otherwise(name).alias(name)
+        for name, value in changes.items()
+    ]
+    return replace(samples, tests=samples.tests.with_columns(columns))
+
+
+@pytest.mark.parametrize("name", ["ann_1_log", "ridge", "life_model"])
+def test_scored_lives_never_reach_a_model_and_only_the_life_model_learns_from_runouts(bars, name):
+    source, target = bars
+    rows = np.arange(len(target))
+    is_train = rows % 9 < 3
+    plain = predicted(name, source, target, is_train)
+    poisoned = with_lives(target, ~is_train, 1e9, False)
+    np.testing.assert_array_equal(predicted(name, source, poisoned, is_train), plain)
+
+    stopped = with_lives(target, rows == 4, 500.0, True)
+    learned = predicted(name, source, stopped, is_train | (rows == 4))
+    if get_method(name).uses_runouts:
+        assert learned[4] > plain[4]
+    else:
+        np.testing.assert_array_equal(learned, plain)
