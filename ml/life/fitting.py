@@ -7,6 +7,7 @@ import polars as pl
 
 from cyclewise.ml.life import priors
 from cyclewise.ml.life.blocks import Blocks, combine, term_scales
+from cyclewise.ml.life.falling import Falling
 from cyclewise.ml.life.family import (
     Family,
     FittedSeries,
@@ -82,16 +83,20 @@ class _Fit:
         self.specimens = Specimens(self.series, self.material, pivot)
         self.batches = batches(self.series["block"].to_numpy())
         self.kernels = [within_blocks(curves, rows) for rows in self.batches]
-        self.steepness = self._typical_steepness()
+        self.steepness = self._mean(self.patch.typical_steepness(self.family.weights[0]))
         self.departure = np.ones_like(self.steepness)
 
     def run(self) -> Family:
         scatter = self.family.typical_scatter(self.steepness)
         self.specimens.start(scatter)
+        falling = Falling(self.material)
         before = np.full(len(self.specimens.series), np.inf)
         for rounds in range(1, MOST_ROUNDS + 1):
             precision, shift = self.specimens.evidence()
+            falling.add_to(precision, shift)
             solved, terms, covariance = self._solve(precision, shift)
+            typical = self.patch.typical_steepness(self.family.weights[0])
+            falling.refine(terms, covariance, typical)
             residuals = self.specimens.refine(terms, covariance, scatter)
             fitted = self.specimens.fitted(terms)
             moved = np.abs(fitted - before)[~self.specimens.runout].max(initial=0)
@@ -99,7 +104,7 @@ class _Fit:
                 break
             before = fitted
             self._learn_spreads(solved)
-            self._learn_steepness(terms)
+            self._learn_steepness(terms, typical)
             if self.learns:
                 self._learn_scatter(residuals)
             scatter = self._scatter(residuals.robust, residuals.freedom)
@@ -145,16 +150,11 @@ class _Fit:
     def _mean(self, per_series: np.ndarray) -> np.ndarray:
         return np.bincount(self.material, per_series) / np.bincount(self.material)
 
-    def _typical_steepness(self) -> np.ndarray:
-        return self._mean(self.patch.typical_steepness(self.family.weights[0]))
-
-    def _learn_steepness(self, terms: np.ndarray) -> None:
+    def _learn_steepness(self, terms: np.ndarray, typical: np.ndarray) -> None:
         own = np.maximum(self._mean(-terms[:, 1]), priors.LEAST_SCALE)
         share = priors.OWN_STEEPNESS_SHARE
         # Going only halfway keeps the scales, and the slopes that they govern, from oscillating.
-        self.steepness = np.sqrt(
-            self.steepness * own**share * self._typical_steepness() ** (1 - share)
-        )
+        self.steepness = np.sqrt(self.steepness * own**share * self._mean(typical) ** (1 - share))
 
     def _learn_spreads(self, solved: list[Blocks]) -> None:
         """One of MacKay's fixed-point steps, for the spreads and each material's departure."""

@@ -1,16 +1,12 @@
-"""What each test says about its curve: run-outs as lower bounds, wild tests with bounded pull.
-
-Each test is replaced by a Gaussian pseudo-observation, refined in turn with the curves by
-expectation propagation (Rasmussen and Williams 2006, section 3.6).
-"""
+"""What each test says about its curve: run-outs as lower bounds, wild tests with bounded pull."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, log_ndtr, logit
 
 from cyclewise.ml.life import priors
+from cyclewise.ml.life.propagation import BOUND_STEP, PseudoObservations, lower_bound
 
 # Loads that round to the same step of log load (about 1%) are replicates.
 REPLICATE_STEP = 0.005
@@ -20,7 +16,6 @@ SHARED_AT_FIRST, SHARED_AT_MOST = 0.2, 0.9
 EARLY_LIMIT, LATE_LIMIT = 5.0, 3.0
 # Beyond about this many, it says nothing of the scatter that weighs the other tests.
 WILD = 5.0
-RUNOUT_DAMPING = 0.7
 
 
 @dataclass(frozen=True)
@@ -51,8 +46,6 @@ class Specimens:
         self.rounding = (np.log10(np.e) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
         self._group_replicates(log_load)
         self.endurance = self._endurance()
-        self.precision = np.zeros(len(log_load))
-        self.shift = np.zeros(len(log_load))
 
     def _group_replicates(self, log_load: np.ndarray) -> None:
         step = np.round((log_load - log_load.min()) / REPLICATE_STEP).astype(np.int64)
@@ -90,16 +83,16 @@ class Specimens:
     def start(self, scatter: np.ndarray) -> None:
         """Take fractures at face value, and run-outs as weak ones."""
         variance, repeats = self._noise(scatter)
-        self.precision = np.where(self.runout, 0.1, 1) / (variance * repeats)
-        self.shift = self.precision * self.log_life
+        precision = np.where(self.runout, 0.1, 1) / (variance * repeats)
+        self.pseudo = PseudoObservations(precision, self.log_life)
 
     def evidence(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each series' precision (series, terms, terms) and shift (series, terms)."""
         starts = _starts(self.series)
         outer = self.powers[:, :, None] * self.powers[:, None, :]
         return (
-            np.add.reduceat(outer * self.precision[:, None, None], starts),
-            np.add.reduceat(self.powers * self.shift[:, None], starts),
+            np.add.reduceat(outer * self.pseudo.precision[:, None, None], starts),
+            np.add.reduceat(self.powers * self.pseudo.shift[:, None], starts),
         )
 
     def _common_offset(self, residual: np.ndarray) -> np.ndarray:
@@ -123,9 +116,7 @@ class Specimens:
         """Renew the pseudo-observations, given the curves."""
         fitted = self.fitted(terms)
         doubt = np.einsum("nt,ntu,nu->n", self.powers, covariance[self.series], self.powers)
-        # The curve at each test, as the other tests alone would have it.
-        freedom = np.maximum(1 - doubt * self.precision, 1e-6)
-        others_mean, others_doubt = (fitted - doubt * self.shift) / freedom, doubt / freedom
+        others_mean, others_doubt = others = self.pseudo.without(fitted, doubt)
 
         variance, repeats = self._noise(scatter)
         residual = self.log_life - fitted
@@ -140,14 +131,10 @@ class Specimens:
         gap = (self.log_life - others_mean) / np.sqrt(total)
         # The first two derivatives of the log likelihood, in units of the total deviation.
         pull, firmness = gap.copy(), np.ones(len(gap))
-        pull[self.runout], firmness[self.runout] = _censored(gap[self.runout], self.endurance)
+        pull[self.runout], firmness[self.runout] = lower_bound(gap[self.runout], self.endurance)
 
-        remainder = total - others_doubt * firmness
-        precision = firmness / remainder
-        shift = precision * others_mean + pull * np.sqrt(total) / remainder
-        step = np.where(self.runout, RUNOUT_DAMPING, 1)
-        self.precision += step * (precision / tempering - self.precision)
-        self.shift += step * (shift / tempering - self.shift)
+        step = np.where(self.runout, BOUND_STEP, 1)
+        self.pseudo.renew(others, total, (pull, firmness), step, tempering)
 
         residual = pull * noise / np.sqrt(total)
         capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
@@ -163,12 +150,3 @@ class Specimens:
 
 def _starts(group: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(group, prepend=-1))
-
-
-def _censored(gap: np.ndarray, endurance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Differentiate log(endurance + (1 - endurance) P(life > gap)) twice."""
-    log_survival = log_ndtr(-gap)
-    hazard = np.exp(-(gap**2) / 2 - log_survival) / np.sqrt(2 * np.pi)
-    finite = expit(log_survival - logit(endurance))
-    pull = finite * hazard
-    return pull, np.clip(pull * (pull - gap), 0, 1)

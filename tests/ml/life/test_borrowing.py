@@ -103,6 +103,11 @@ def test_tests_added_one_at_a_time_count_once_each(source_model, bimetallic):
     )
 
 
+def test_three_unlucky_tests_do_not_flatten_the_curve(source_model):
+    flat = pl.DataFrame({"slenderness": 6, "strain_amplitude": [0.01, 0.02, 0.04], "cycles": 40})
+    assert (np.diff(log_life(source_model.update(flat), flat)) < -0.1).all()
+
+
 def test_one_material_keeps_its_kinds_of_loading_apart():
     axial = pl.DataFrame(
         {"stress_amplitude_mpa": [150, 180, 220, 260], "cycles": [2e6, 8e5, 2e5, 8e4]}
