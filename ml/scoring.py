@@ -7,6 +7,8 @@ import polars as pl
 
 # A network trained on cycles can predict a life of zero or less, which has no logarithm.
 SHORTEST_LIFE = 1.0
+# Below this share, a 90% interval is plainly not holding.
+POOR_COVERAGE = 0.75
 
 
 def r2(measured: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from cyclewise.app.output import cell
 from cyclewise.app.report.materials import account, main_curves
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.figures.study import stage_pictures
+from cyclewise.ml.scoring import POOR_COVERAGE
 from cyclewise.warehouse.publishing import read_published
 
 MOST_CURVES, MOST_ROWS = 5, 120
@@ -86,6 +87,7 @@ def _page(lab: Lab, title: str, tests: pl.DataFrame, study: dict[str, Any] | Non
             ),
             version=lab.sql("from model_versions where model_state = 'serving'").row(0, named=True),
             most_rows=MOST_ROWS,
+            poor_coverage=POOR_COVERAGE,
         )
     )
 

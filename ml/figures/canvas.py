@@ -7,6 +7,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
@@ -95,9 +96,10 @@ def log_ticks(axis: Axis, scale: float = 1) -> None:
     )
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_minor_formatter(NullFormatter())
-    if high * scale < 1e5:
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value * scale:g}"))
-    else:
-        axis.set_major_formatter(
-            FuncFormatter(lambda v, _: f"{v * scale:.1e}".replace(".0e", "e").replace("e+0", "e"))
-        )
+
+    def written(value: float, _: int) -> str:
+        if high * scale < 1e5:
+            return f"{value * scale:g}"
+        return np.format_float_scientific(value * scale, 1, trim="-", exp_digits=1).replace("+", "")
+
+    axis.set_major_formatter(FuncFormatter(written))

@@ -5,6 +5,9 @@ import polars as pl
 
 from cyclewise.ml.figures.canvas import BLUE, GREY, VERMILION, Picture, canvas, label, log_ticks
 
+# It starts at the cycles that the specimen reached.
+_ARROW = [(0, 0), (0.7, 0), (0.7, 0.15), (1, 0), (0.7, -0.15), (0.7, 0), (0, 0)]
+
 
 def curve_picture(
     title: str,
@@ -41,7 +44,7 @@ def curve_picture(
                 label=kind or "fractures",
             )
         if unbroken.height:
-            arrow = {"marker": "$\u27f6$", "markersize": 16, "linestyle": "none", "color": colour}
+            arrow = {"marker": _ARROW, "markersize": 32, "linestyle": "none", "color": colour}
             axis.plot(
                 unbroken["cycles"], unbroken[load], **arrow, label=None if kind else "run-outs"
             )
@@ -85,6 +88,10 @@ def damage_picture(title: str, over_time: pl.DataFrame, axis_name: str) -> Pictu
     axis.step(x, shown["damage_design"], "--", where="post", color=VERMILION, label="design")
     if shown["damage_upper"][-1] > 0.5:
         axis.axhline(1, color=GREY, linewidth=1, label="failure")
-    axis.set(xlabel=axis_name, ylabel="share of life used (Miner's sum)", ylim=(0, None))
+    axis.set(
+        xlabel="time, in the history's own unit" if axis_name == "time" else axis_name,
+        ylabel="share of life used (Miner's sum)",
+        ylim=(0, None),
+    )
     figure.legend(loc="outside lower center", ncols=4)
     return Picture(title, "Each cycle counts from the sample at which it ends.", figure)

@@ -7,8 +7,8 @@ import dagster as dg
 import polars as pl
 
 from cyclewise.ml.effort import FULL, LIGHT
+from cyclewise.ml.scoring import POOR_COVERAGE
 from cyclewise.orchestration import study_runs
-from cyclewise.orchestration.assets.tests import POOR_COVERAGE
 from cyclewise.orchestration.runtime import Runtime
 from cyclewise.orchestration.stages import advance
 from cyclewise.warehouse.database import connect

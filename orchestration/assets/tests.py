@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from cyclewise.ml.scoring import POOR_COVERAGE
 from cyclewise.orchestration import serving
 from cyclewise.orchestration.cleaning import clean_and_publish
 from cyclewise.orchestration.runtime import Runtime
@@ -10,8 +11,7 @@ from cyclewise.warehouse.database import connect, select
 from cyclewise.warehouse.inbox import take_in
 
 GROUP = "tests_and_serving"
-# Below this share, a 90% interval is plainly not holding. It takes a few tests to tell.
-POOR_COVERAGE, FEWEST_TO_JUDGE = 0.75, 8
+FEWEST_TO_JUDGE = 8
 
 
 @dg.asset(group_name=GROUP, kinds={"duckdb"})
