@@ -107,7 +107,7 @@ def trials(
 
 def slopes(tests: pl.DataFrame) -> np.ndarray:
     spread = (powers(tests) - powers(tests).mean(axis=0)).round(9)
-    return np.linalg.lstsq(spread, log_life(tests))[0]
+    return np.linalg.lstsq(spread, log_life(tests), rcond=1e-6)[0]
 
 
 def score(name: str, folds: list[Fold], shown: int, count: int, *others: pl.DataFrame) -> None:

@@ -39,7 +39,7 @@ def update_and_predict(model: LifeModel, target: pl.DataFrame) -> float:
 
 def bars(rebar: pl.DataFrame) -> None:
     seconds, model = timed(lambda: LifeModel().fit(rebar))
-    report("fit, 318 bars, with the import of SciPy", seconds, 5)
+    report("fit, 318 bars", seconds, 5)
     report("fit, 10 bars", timed(lambda: LifeModel().fit(rebar.head(10)))[0])
     new = rebar.head(54)[::4].with_columns(material=pl.lit("new"), campaign=pl.lit("new"))
     report("update and predict", update_and_predict(model, new), 0.05)
