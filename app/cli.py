@@ -1,5 +1,6 @@
 """The `cyclewise` command."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -62,5 +63,7 @@ class Commands(click.Group):
 @workspace_option(callback=remember_workspace)
 def main() -> None:
     """Fatigue life from a few tests, with intervals that hold."""
+    # Importing dbt and Dagster makes millions of objects that the collector would keep rescanning.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # also under cron, whose locale may be ASCII

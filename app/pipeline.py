@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import dagster as dg
+from sqlalchemy.exc import OperationalError
 
 from cyclewise.orchestration.assets.studies import STUDIES
 from cyclewise.orchestration.automation import QUIET
@@ -45,14 +46,18 @@ def execute(runtime: Runtime, study: str | None = None, full: bool = False) -> s
     job = definitions(runtime, [report]).resolve_job_def(
         "run_study" if study else "serve_new_tests"
     )
-    with open_instance(runtime.workspace) as instance:
-        result = job.execute_in_process(
-            QUIET | config, instance, partition_key=study, raise_on_error=False
-        )
+    try:
+        with open_instance(runtime.workspace) as instance:
+            result = job.execute_in_process(
+                QUIET | config, instance, partition_key=study, raise_on_error=False
+            )
+    except OperationalError as error:
+        return f"Dagster cannot write its run history. Is the disk full? ({error.orig})"
     if result.success:
         return None
     for event in result.get_step_failure_events():
-        if error := event.step_failure_data.error:
-            kind, _, message = (error.cause or error).message.strip().partition(": ")
+        error_info = event.step_failure_data.error
+        if error_info and error_info.cls_name != dg.DagsterExecutionInterruptedError.__name__:
+            kind, _, message = (error_info.cause or error_info).message.strip().partition(": ")
             return message if kind.startswith("cyclewise.") else f"{kind}: {message}"
-    return "It was interrupted."
+    raise KeyboardInterrupt
