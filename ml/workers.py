@@ -14,7 +14,6 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import contextmanager
-from functools import cache
 from itertools import islice
 from multiprocessing import get_context
 from typing import TypeVar
@@ -34,6 +33,9 @@ MOST_DEFAULT_WORKERS = 8
 CONNECT_SECONDS = 10
 # Enough queued to keep a large cluster busy, and few enough that results do not pile up.
 IN_FLIGHT_PER_WORKER = 3
+
+# A pool serves every stage of a study, since each worker takes seconds to import its libraries.
+_pools: dict[int, Executor] = {}
 
 
 def run_all(
@@ -63,20 +65,22 @@ def _local(workers: int | None) -> Iterator[tuple[Executor, int]]:
     from joblib import cpu_count  # it heeds a container's limit
 
     size = workers or min(cpu_count(), MOST_DEFAULT_WORKERS)
+    if size not in _pools:
+        _pools[size] = ProcessPoolExecutor(size, get_context("spawn"), _start_worker)
     try:
-        yield _pool(size), size
+        yield _pools[size], size
     except BrokenExecutor as error:
-        _pool.cache_clear()
+        release_workers()
         raise ModelError(
             "A worker process was killed, perhaps for want of memory. Run again to resume, or set "
             "fewer workers in settings.toml."
         ) from error
 
 
-@cache
-def _pool(size: int) -> Executor:
-    """One pool serves every stage, since each worker takes seconds to import its libraries."""
-    return ProcessPoolExecutor(size, get_context("spawn"), _start_worker)
+def release_workers() -> None:
+    """End the local workers and free their memory. The next task starts new ones."""
+    while _pools:
+        _pools.popitem()[1].shutdown(wait=False)
 
 
 def _start_worker() -> None:

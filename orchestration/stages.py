@@ -14,7 +14,7 @@ from cyclewise.ml.protocol.results import EVALUATION, Results, Task
 from cyclewise.ml.samples import Bounds, Samples
 from cyclewise.ml.scoring import score
 from cyclewise.ml.study import Study
-from cyclewise.ml.workers import run_all
+from cyclewise.ml.workers import release_workers, run_all
 from cyclewise.orchestration.study_runs import LAST_STAGE, latest_run
 from cyclewise.warehouse.database import connect, select, transaction
 from cyclewise.warehouse.model_files import read_model, write_model
@@ -54,6 +54,8 @@ def advance(workspace: Workspace, name: str, through: str, progress: Progress) -
             stored = StudyResults(connection, stored.key)
             predictions = stored.read("predictions", stage).sort("test_id")
             stored.write(stage, None, {"metrics": score(predictions, EVALUATION)})
+    if through == LAST_STAGE:
+        release_workers()
 
 
 def _work(
