@@ -45,6 +45,8 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
+        # Imports make millions of objects that the collector would keep rescanning.
+        gc.set_threshold(100_000)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -63,7 +65,5 @@ class Commands(click.Group):
 @workspace_option(callback=remember_workspace)
 def main() -> None:
     """Fatigue life from a few tests, with intervals that hold."""
-    # Importing dbt and Dagster makes millions of objects that the collector would keep rescanning.
-    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # also under cron, whose locale may be ASCII

@@ -62,7 +62,7 @@ class Lab:
     def material(
         self, name: str | None, *, buckling_length_mm: float | None = None, **condition: Any
     ) -> Question:
-        """One curve of a material. Name the conditions, in the vocabulary, that its tests differ in."""
+        """One curve of a material. Name the conditions that its tests differ in."""
         if unknown := set(condition) - {"control", *SERIES}:
             raise ModelError(f"A curve does not depend on {', '.join(sorted(unknown))}.")
         if buckling_length_mm is not None:
@@ -78,7 +78,7 @@ class Lab:
             )
 
     def question(self, asked: pl.DataFrame) -> Question:
-        """The curve of one row that has every field, such as a row of `tests`. Nothing is filled in."""
+        """The curve of a row that has every field, as one of `tests` has. Nothing is filled in."""
         with read_published(self.workspace) as published:
             tests = material_tests(published, asked["material"].drop_nulls().to_list())
             served = ServedModel.find(self.workspace, published, self.model_version)

@@ -46,7 +46,8 @@ class ServedModel:
         return _load(self.workspace, file)
 
     def standing(self, published: Connection, materials: pl.Series) -> pl.DataFrame:
-        """For each material: whether it is simulated, and a `note` if the model is not up with it."""
+        """For each material: whether it is simulated, and a `note` if the model is "
+        "not up with it."""
         known = select(
             published,
             "from materials where material in (select unnest(?::varchar[]))",

@@ -28,7 +28,8 @@ def summarise(workspace: Workspace, names: Sequence[str]) -> None:
         ((issues,),) = published.execute("select count(*) from data_issues").fetchall()
     for version, tests in serving:
         say(
-            f"\nModel version {version} serves, fitted on {tests:,} tests. Findings in data_issues: {issues}."
+            f"\nModel version {version} serves, fitted on {tests:,} tests. Findings "
+            f"in data_issues: {issues}."
         )
     here = workspace.root.name == "cyclewise-workspace" and workspace.root.parent.samefile(".")
     prefix = "  cyclewise" if here else f"  cyclewise -w {shlex.quote(str(workspace.root))}"

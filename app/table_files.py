@@ -28,7 +28,8 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 
         if table.height > MOST_SHEET_ROWS:
             raise click.ClickException(
-                f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {table.height:,}. Use .csv or .parquet."
+                f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {table.height:,}. Use "
+                ".csv or .parquet."
             )
         options = {
             "strings_to_formulas": False,

@@ -2,8 +2,9 @@
 
     python benchmarks/interfaces.py [rebar] [welds] [tenfold] [studies] [full]
 
-`tenfold` is ten jittered copies of the weld points, loaded as simulated. `studies` runs each bundled
-study by default, and `full` the rebar study's whole protocol. The default is all but `full`.
+`tenfold` is ten jittered copies of the weld points, loaded as simulated. `studies` runs each
+bundled study by default, and `full` the rebar study's whole protocol. All but `full` run if
+none is named.
 """
 
 import os

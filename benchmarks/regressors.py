@@ -1,4 +1,4 @@
-"""Tuning, repeated cross-validation and the transfer sweep of the six regressors, on the rebar tests.
+"""Tuning, cross-validation and the transfer sweep of the six regressors, on the rebar tests.
 
 The peer is the script that a careful user would write: the same estimators, search spaces, sampler,
 pruner and splits, one thread per fit, and the fits spread over all cores. Predictions must agree.

@@ -31,7 +31,8 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 def compare(work: str, ours: float, peer: float, goal: float) -> None:
     verdict = "met" if peer / ours >= goal else "MISSED"
     print(
-        f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times faster (goal {goal:g}, {verdict})"
+        f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times faster "
+        f"(goal {goal:g}, {verdict})"
     )
 
 

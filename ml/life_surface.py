@@ -13,7 +13,7 @@ SLENDERNESS_STEPS = 13
 
 
 def life_surface(predict: Callable[[Samples], np.ndarray], target: Samples) -> pl.DataFrame:
-    """Lives on a grid, for the bar of the target's first test. Empty unless the study has the axes."""
+    """Lives on a grid, for the bar of the target's first test. Empty without both axes."""
     tested = target.tests.select(AXES).drop_nulls()
     if not set(AXES) <= set(target.features) or tested.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(AXES, pl.Float64))

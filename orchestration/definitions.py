@@ -31,6 +31,6 @@ def definitions(
         sensors=[automation.inbox_sensor(runtime.workspace)],
         schedules=automation.nightly_schedules(runtime.workspace),
         resources={"runtime": claimed_runtime},
-        # The work is spread over cores inside each asset. A process per asset would only add imports.
+        # Each asset spreads its own work over the cores. A process each would only add imports.
         executor=dg.in_process_executor,
     )

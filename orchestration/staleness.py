@@ -18,7 +18,7 @@ def waiting_work(workspace: Workspace) -> str | None:
 
 
 def stale_studies(workspace: Workspace, effort: Effort) -> list[str]:
-    """The studies that lack results of at least this effort for today's tests, settings and code."""
+    """The studies without results of at least this effort for today's tests and settings."""
     with connect(workspace) as connection:
         clean_and_publish(workspace)
         studies = connection.execute(

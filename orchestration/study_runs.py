@@ -127,8 +127,9 @@ def _begin(connection: Connection, inputs: Inputs, effort: Effort) -> None:
         "started_at": _now(),
         "planned_at": _now(),
     }
+    marks = ", ".join(f"${column}" for column in run)
     connection.execute(
-        f"insert or replace into results.runs by name select {', '.join(f'${c} as {c}' for c in run)}",
+        f"insert or replace into results.runs ({', '.join(run)}) values ({marks})",
         run,
     )
     source = split_source(tests.filter(pl.col("target").is_null()), effort, study.seed)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
-from filelock import FileLock, Timeout
 
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.workspace import Workspace
@@ -28,6 +27,8 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_e
 @contextmanager
 def hold(path: Path, holder: str) -> Iterator[None]:
     """Hold a lock that the system frees if its process dies. A thread may take it again."""
+    from filelock import FileLock, Timeout  # a command that only reads need not wait for it
+
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path, is_singleton=True)
     try:

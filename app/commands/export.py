@@ -48,14 +48,20 @@ def opensees(
     """Print the Fatigue material of the median curve and of the design curve."""
     question = ask()
     constants = question.constants(read_loads(question, loads))
-    design = f"Design curve, {100 * question.survival:g}% survival with {100 * question.confidence:g}% confidence"
+    design = (
+        f"Design curve, {100 * question.survival:g}% survival with "
+        f"{100 * question.confidence:g}% confidence"
+    )
     lines = [_comment(f"{question.title} (model version {question.model_version})")]
     lines += map(_comment, question.caveats(constants.median.load_range))
     for number, (name, law) in enumerate(
         [("Median curve", constants.median), (design, constants.design)], tag
     ):
         low, high = law.load_range
-        fit = f"within a factor of {law.worst_factor:.2f} for strain amplitudes of {low:.2%} to {high:.2%}"
+        fit = (
+            f"within a factor of {law.worst_factor:.2f} for strain amplitudes of "
+            f"{low:.2%} to {high:.2%}"
+        )
         lines += [
             _comment(f"{name}: {fit}"),
             opensees_line(law, language, tag=number, parent_tag=parent_tag),
@@ -72,7 +78,7 @@ def _comment(text: str) -> str:
 @fitted_loads
 @pass_asker
 def pylife(ask: Callable[..., Question], loads: tuple[str, str] | None) -> None:
-    """Print, as JSON, the parameters of pyLife's Wöhler curve for the median and the design curve."""
+    """Print, as JSON, pyLife's Wöhler parameters for the median and the design curve."""
     question = ask()
     constants = question.constants(read_loads(question, loads))
     print_json(

@@ -68,7 +68,8 @@ def _studies(workspace: Workspace, published: Connection) -> list[Row]:
     files = {study_file_key(path.read_bytes()): path.name for path in workspace.study_files()}
     rows, keys = [], set()
     for study, state, problem, effort, simulated, key in published.execute(
-        "select study, study_state, problem, effort, simulated, file_key from studies order by study"
+        "select study, study_state, problem, effort, simulated, file_key from "
+        "studies order by study"
     ).fetchall():
         keys.add(key)
         detail = problem or (f"{effort} results" if effort else "") + ", SIMULATED" * bool(

@@ -44,7 +44,8 @@ def account(question: Question) -> Account:
     below, fractures = question.fractures_below().height, (~question.tests["runout"]).sum()
     trust = (
         f"In the middle of that range, nine specimens in ten should last between "
-        f"{_cycles(middle['cycles_lower'])} and {_cycles(middle['cycles_upper'])} cycles. Specimens "
+        f"{_cycles(middle['cycles_lower'])} and {_cycles(middle['cycles_upper'])} "
+        "cycles. Specimens "
         f"scatter by a factor of {10 ** middle['scatter_log10']:.2f}, and the curve itself is "
         f"uncertain by a factor of {10 ** middle['curve_sd_log10']:.2f} (one standard deviation "
         f"each). Of the material's {fractures} fractures, {below} fell short of the design life."

@@ -39,7 +39,8 @@ def study_report(lab: Lab, name: str) -> str:
     studies = lab.sql("from studies where effort is not null")
     if name not in studies["study"]:
         raise ModelError(
-            f"No study {name!r}{suggest(name, studies['study'])} has results. `cyclewise run` makes them."
+            f"No study {name!r}{suggest(name, studies['study'])} has results. "
+            "`cyclewise run` makes them."
         )
     tests = lab.sql(
         "from tests semi join (from study_tests where target is not null and study = ?) "
@@ -81,8 +82,10 @@ def _page(lab: Lab, title: str, tests: pl.DataFrame, study: dict[str, Any] | Non
             read=read,
             pictures=lambda stage: list(stage_pictures(stage, read)),
             loads=lab.sql(
-                "select coalesce(credit, file_name) as source, licence, sum(tests_current)::bigint as tests, "
-                "simulated from loads where tests_current > 0 and (not simulated or ?) group by all order by all",
+                "select coalesce(credit, file_name) as source, licence, "
+                "sum(tests_current)::bigint as tests, "
+                "simulated from loads where tests_current > 0 and (not simulated or "
+                "?) group by all order by all",
                 [tests["simulated"].any()],
             ),
             version=lab.sql("from model_versions where model_state = 'serving'").row(0, named=True),

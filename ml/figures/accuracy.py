@@ -199,6 +199,7 @@ def _agreement(title: str, panels: dict[str, pl.DataFrame]) -> Iterator[Picture]
     yield Picture(
         title,
         "Points above the line are unsafe. Where a test was predicted in several splits, the point "
-        "is the mean and the bar one standard deviation. A life of zero or less is drawn as 1 cycle.",
+        "is the mean and the bar one standard deviation. A life of zero or less is "
+        "drawn as 1 cycle.",
         figure,
     )

@@ -71,7 +71,7 @@ class OneLayer(Method[Network]):
             for held in held_out
         ]
         trained = stacked_training.train(lessons, [rate for _, rate in designs], batch_size, EPOCHS)
-        # The paper averages the folds' R². A fold of one condition has none, so then they are pooled.
+        # The paper averages the folds' R². A fold of one condition has none: then pool them.
         separate = all(np.ptp(y[held]) > 0 and np.ptp(x[held], 0).any() for held in held_out)
         scored = held_out if separate else [np.ones(len(y), bool)]
         trials = []

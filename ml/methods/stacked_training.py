@@ -73,7 +73,7 @@ def train(
 def _epochs(
     lessons: Sequence[Lesson], steps: int, batch_size: int, epochs: int
 ) -> Iterator[Iterator[tuple[torch.Tensor, ...]]]:
-    """Each epoch's batches: inputs and a row of ones, outputs, and each row's weight in the loss."""
+    """Each epoch's batches: inputs with a row of ones, outputs, and the loss's weights."""
     slots = steps * batch_size
     table = np.zeros((len(lessons), slots, lessons[0].x.shape[1] + 2), np.float32)
     present = np.zeros((len(lessons), slots), np.float32)
@@ -94,7 +94,7 @@ def _epochs(
 
 
 class _Stack:
-    """All weights in one flat tensor, so that an Adam step is a few calls whatever the stack's size."""
+    """All weights in one flat tensor, so that an Adam step is a few calls at any size."""
 
     def __init__(
         self, networks: Sequence[Sequence[Network]], rates: Sequence[float], output_only: bool

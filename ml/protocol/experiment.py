@@ -83,7 +83,7 @@ class Experiment:
             yield Domain(number, None, protocol, seed, source.take(train), source.take(~train))
 
     def target_domains(self) -> Iterator[Domain]:
-        """Whole targets. What is chosen on them never reaches the transfer sweep that they score."""
+        """Whole targets. What is chosen on them never reaches the sweep that they score."""
         for name, rows in self.targets().items():
             if len(rows.fractures()):
                 nothing = rows.take(rows["test_id"] < 0)
@@ -97,7 +97,7 @@ class Experiment:
     def model(
         self, method: str, split: int = MAIN_SPLIT, target: str | None = None, *, selected: bool
     ) -> dict[str, Any]:
-        """The row of a domain's tuned model: on the selected features if asked and there are any."""
+        """A domain's tuned model: on the selected features, if asked and there are any."""
         rows = self.models.filter(
             pl.col("target").eq_missing(target),
             pl.col("target_fraction").is_null(),

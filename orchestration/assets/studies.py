@@ -41,7 +41,7 @@ class Protocol(dg.Config):
 def study_splits(
     context: dg.AssetExecutionContext, config: Protocol, runtime: dg.ResourceParam[Runtime]
 ) -> dg.MaterializeResult:
-    """The study's tests and their seeded splits. Set `full: true` for the papers' whole protocol."""
+    """The study's tests and their seeded splits. Set `full: true` for the whole protocol."""
     with study_runs.working_on(runtime.workspace, context.partition_key):
         study_runs.plan(runtime.workspace, context.partition_key, FULL if config.full else LIGHT)
     return _describe(runtime.workspace, context.partition_key, study_runs.SPLITS)

@@ -91,7 +91,8 @@ def doubling(workspace, stage):
         try:
             return real(workspace, stage)
         finally:
-            connection.execute("delete from raw.records where rowid = (select max(rowid) from raw.records)")
+            last = "select max(rowid) from raw.records"
+            connection.execute(f"delete from raw.records where rowid = ({last})")
 dbt.build = doubling
 """
     assert "tests_are_not_doubled" in user.run("load", new_bar, prelude=damage, status=1)[1]

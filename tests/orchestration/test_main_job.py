@@ -46,7 +46,10 @@ def test_every_method_is_scored_on_the_same_fifty_splits_of_thirteen_conditions(
 
 
 def test_a_metric_can_be_traced_to_its_predictions(main_job):
-    which = "method = 'ann_1' and role = 'transfer' and protocol = 'by_condition' and target_fraction = 0.3 and seed = 7 and subset = 'test'"
+    which = (
+        "method = 'ann_1' and role = 'transfer' and protocol = 'by_condition' and "
+        "target_fraction = 0.3 and seed = 7 and subset = 'test'"
+    )
     points = main_job.sql(
         "select any_value(cycles_mean), avg(cycles_predicted) from (from predictions "
         f"where {which}) join conditions using (condition_id) group by condition_id"
@@ -67,7 +70,8 @@ def test_the_source_training_rows_alone_set_the_scale(main_job):
 def test_transfer_beats_the_targets_own_tests(main_job):
     gains = dict(
         main_job.sql(
-            "select method, gain from transfer_gain where protocol = 'by_condition' and target_fraction = 0.3"
+            "select method, gain from transfer_gain where protocol = 'by_condition' "
+            "and target_fraction = 0.3"
         )
     )
     assert min(gains["life_model"], gains["ann_1_log"]) > 0.1
@@ -94,7 +98,8 @@ def test_every_stored_model_is_explained_and_strain_matters_most(main_job):
 
 def test_the_surface_marks_what_lies_beyond_the_tests(main_job):
     assert main_job.sql(
-        "select max(strain_amplitude), max(strain_amplitude) filter (not extrapolated) from life_surfaces"
+        "select max(strain_amplitude), max(strain_amplitude) filter (not "
+        "extrapolated) from life_surfaces"
     ) == [(0.05, 0.03)]
 
 
