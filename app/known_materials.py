@@ -29,54 +29,49 @@ def material_tests(published: Connection, materials: Sequence[str]) -> pl.DataFr
 
 def complete(published: Connection, conditions: pl.DataFrame) -> pl.DataFrame:
     """The conditions with every field of the vocabulary, filled in where that is safe."""
-    table = conditions.with_columns(
-        pl.lit(None).cast(FIELDS[name]).alias(name)
-        if name not in conditions.columns
-        else pl.col(name).cast(FIELDS[name])
-        for name in (*_ASKED, *LOAD_OF.values())
-    )
+    table = _in_vocabulary(conditions)
+    tests = material_tests(published, table["material"].drop_nulls().unique().to_list())
+    known = tests["material"].unique(maintain_order=True)
+    material, spellings = pl.col("material"), {name.lower(): name for name in known}
+    respelled = material.str.to_lowercase().replace_strict(spellings, default=material)
+    is_known = material.is_in(known.implode()).fill_null(False)
+    table = table.with_columns(material=pl.when(is_known).then(material).otherwise(respelled))
+    _refuse_bare_names(published, table.filter(~is_known))
+
+    # Rows that differ only in load are one question, numbered by its first row.
+    table = table.with_row_index("question").with_columns(pl.first("question").over(_ASKED))
+    questions = table.filter(is_known).unique("question").select("question", *_ASKED)
+    table = table.join(_tested_values(questions, tests), "question", "left", maintain_order="left")
+    table = table.with_columns(pl.coalesce(n, f"{n} tested") for n in _ASKED if n != "material")
+    return conditions.with_columns(table.select(*_ASKED, *LOAD_OF.values()))
+
+
+def _in_vocabulary(conditions: pl.DataFrame) -> pl.DataFrame:
+    missing = pl.repeat(None, conditions.height, eager=True)
+    columns = {}
+    for name in (*_ASKED, *LOAD_OF.values()):
+        given = conditions.get_column(name, default=missing)
+        columns[name] = given.cast(FIELDS[name], strict=False)
+        if columns[name].null_count() > given.null_count():
+            raise ModelError(f"{name} must be a number.")
     implied = pl.coalesce(
         pl.when(pl.col(load).is_not_null()).then(pl.lit(kind)) for kind, load in LOAD_OF.items()
     )
     one_load = pl.sum_horizontal(pl.col(LOAD_OF.values()).is_not_null()) == 1
-    table = table.with_columns(control=pl.coalesce("control", pl.when(one_load).then(implied)))
-    tests = material_tests(published, table["material"].drop_nulls().unique().to_list())
-    known = tests["material"].unique(maintain_order=True)
-    spelling = (
-        pl.col("material")
-        .str.to_lowercase()
-        .replace_strict(
-            {name.lower(): name for name in known},
-            default=pl.col("material"),
-            return_dtype=pl.String,
-        )
-    )
-    is_known = pl.col("material").is_in(known.implode()).fill_null(False)
-    table = table.with_columns(material=pl.when(is_known).then("material").otherwise(spelling))
-    _refuse_bare_names(published, table.filter(~is_known))
+    control = pl.coalesce("control", pl.when(one_load).then(implied))
+    return pl.DataFrame(columns).with_columns(control)
 
-    table = table.with_row_index("row").with_columns(question=pl.col("row").first().over(_ASKED))
-    questions = table.filter(is_known, pl.col("row") == pl.col("question")).select(
-        "question", *_ASKED
-    )
+
+def _tested_values(questions: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
+    """For each question, the value of each field that the tests which bear on it agree on."""
     pairs = questions.join(tests.select(_ASKED).unique(), on="material", suffix=" tested")
     pairs = _narrow(pairs, ["control", "campaign"])
-    filled = _agreed(pairs, CHOICES)
+    choices = _agreed(pairs, CHOICES)
     pairs = _narrow(pairs, ["temperature_c", *HEAT])
-    filled = filled.join(_agreed(pairs, FOLLOWERS), on="question")
-    sole = pairs.group_by("question").agg(
-        pl.when(pl.col(f"{name} tested").n_unique() == 1)
-        .then(pl.col(f"{name} tested").first())
-        .alias(f"{name} tested")
-        for name in ("campaign", "control")
-    )
-    table = table.join(
-        filled.join(sole, on="question"), on="question", how="left", maintain_order="left"
-    )
-    table = table.with_columns(
-        pl.coalesce(name, f"{name} tested") for name in _ASKED if name != "material"
-    )
-    return table.drop("row", "question", pl.selectors.ends_with(" tested"))
+    # Left open, the campaign means the material as it was tested in all of them.
+    optional = pl.col("campaign tested", "control tested")
+    sole = pairs.group_by("question").agg(pl.when(optional.n_unique() == 1).then(optional.first()))
+    return choices.join(_agreed(pairs, FOLLOWERS), on="question").join(sole, on="question")
 
 
 def _narrow(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:

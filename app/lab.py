@@ -101,7 +101,7 @@ def _lives(
     served: ServedModel, asked: pl.DataFrame, standing: pl.DataFrame, level: float
 ) -> pl.DataFrame:
     parts = []
-    rows = asked.with_columns(standing).with_row_index("row")
+    rows = asked.select("control", *SERIES, *LOAD_OF.values(), *standing).with_row_index("row")
     for (simulated,), part in rows.partition_by("simulated", as_dict=True).items():
         model, words = served.model(bool(simulated)), pl.lit("")
         lives = model.predict(part, level).with_columns(part["row", "simulated", "note"])

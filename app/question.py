@@ -71,6 +71,8 @@ class Question:
     def tested_range(self) -> LoadRange:
         if tested := conditions.tested_range(self.model, self.condition, self.load):
             return tested
+        if self.tests.height:
+            raise ModelError("The model has yet to learn this material's tests: `cyclewise run`.")
         raise ModelError(
             "The model has no tests of this material, so give a range of loads: --loads LOW HIGH."
         )

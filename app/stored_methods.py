@@ -40,14 +40,15 @@ def predict_with(
             f"{study} has no target {target!r}. Choose from {', '.join(models['target'])}."
         )
 
-    conditions = conditions.with_row_index("row")
     parts = []
-    for (material, temperature), rows in conditions.group_by("material", "temperature_c"):
+    groups = conditions.select("material", "temperature_c").with_row_index("row")
+    for material, temperature, rows in groups.group_by("material", "temperature_c").all().rows():
         name = target or _choose_target(
             members.filter(pl.col("material").eq_missing(material))["target"], temperature
         )
         model = models.filter(target=name).row(0, named=True)
-        parts.append(_predict(workspace, published, model, rows).with_columns(rows["row"]))
+        lives = _predict(workspace, published, model, conditions[rows])
+        parts.append(lives.with_columns(row=pl.Series(rows)))
     return pl.concat(parts).sort("row").drop("row")
 
 

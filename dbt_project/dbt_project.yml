@@ -17,7 +17,10 @@ models:
       tests:
         +tags: clean
       serving:
-        +tags: clean
+        int_usable_tests:
+          +tags: clean
+        int_unseen_tests:
+          +tags: serve
       features:
         +tags: normalise
       results:

@@ -20,6 +20,8 @@ from cyclewise.ml.methods import METHOD_NAMES
 
 OUTCOMES = ("cycles", "runout", "log_life")
 WHOLE_TARGET = "target"
+# Every method is refitted, and every target test predicted, for hundreds of splits.
+MOST_SOURCE_TESTS, MOST_TARGET_TESTS, MOST_TARGETS = 50_000, 2000, 20
 
 
 class Range(BaseModel):
@@ -128,7 +130,9 @@ class Study(BaseModel):
             values = _column(chosen_tests, self.target_per, "target_per").cast(pl.String)
             value = pl.lit(values).str.replace(r"^(-?\d+)\.0$", "$1").fill_null("unknown")
             name = pl.lit(f"{self.target_per}=") + value
-        return chosen_tests.with_columns(target=pl.when("target").then(name)).sort("test_id")
+        chosen_tests = chosen_tests.with_columns(target=pl.when("target").then(name))
+        _refuse_excess(chosen_tests["target"])
+        return chosen_tests.sort("test_id")
 
     def choose_features(self, available: list[str]) -> list[str]:
         for field in ("features", "selected_features"):
@@ -139,6 +143,16 @@ class Study(BaseModel):
                         + suggest(feature, available)
                     )
         return self.features or sorted(available)
+
+
+def _refuse_excess(targets: pl.Series) -> None:
+    for field, count, limit, things in (
+        ("source", targets.null_count(), MOST_SOURCE_TESTS, "tests"),
+        ("target", targets.count(), MOST_TARGET_TESTS, "tests"),
+        ("target_per", targets.drop_nulls().n_unique(), MOST_TARGETS, "targets"),
+    ):
+        if count > limit:
+            raise ModelError(f"{field}: gives {count:,} {things}, and a study may have {limit:,}")
 
 
 def _matches(tests: pl.DataFrame, filters: Filters, side: str) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 
 import dagster as dg
 import psutil
@@ -11,7 +12,7 @@ from cyclewise.orchestration.study_files import read_study_files
 from cyclewise.warehouse.database import hold
 from cyclewise.warehouse.workspace import Workspace, write_whole
 
-KEPT_RUNS = 50
+KEPT_RUNS = 30
 PROCESS_TAG = "cyclewise/process"
 LANE_TAG = "cyclewise/lane"
 
@@ -68,8 +69,12 @@ def tidy(instance: dg.DagsterInstance, workspace: Workspace) -> None:
         # Left as it is, a run whose process was killed would block its lane for ever.
         if (process := run.tags.get(PROCESS_TAG)) and process != _identity(int(process.split()[0])):
             instance.report_run_failed(run, "The process of this run has ended.")
-    for run in instance.get_runs()[KEPT_RUNS:]:
-        if run.is_finished:
+    # Counted per job and study, so that frequent refits do not erase a study's only run.
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for run in instance.get_runs():
+        kind = (run.job_name, run.tags.get("dagster/partition"))
+        seen[kind] += 1
+        if seen[kind] > KEPT_RUNS and run.is_finished:
             _forget(instance, workspace, run.run_id)
 
 

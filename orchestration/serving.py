@@ -109,15 +109,11 @@ def _record_forecasts(workspace: Workspace, tests: pl.DataFrame) -> None:
     """Store what the serving model predicts for the tests that it has not learned from."""
     with connect(workspace) as connection:
         serving = select(connection, "from serving.versions where model_state = 'serving'")
-        known = select(
-            connection,
-            "select test_id from serving.forecasts union select test_id from serving.learned_tests "
-            "semi join (from serving.versions where model_state = 'serving') using (model_version)",
-        )
+        unseen = select(connection, "from intermediate.int_unseen_tests")
     if serving.is_empty():
         return
     version = serving.row(0, named=True)
-    for (simulated,), new in tests.join(known, on="test_id", how="anti").group_by("simulated"):
+    for (simulated,), new in tests.join(unseen, on="test_id", how="semi").group_by("simulated"):
         if file := (simulated and version["simulated_file"]) or version["file"]:
             lives = LifeModel.from_bytes(read_model(workspace, file)).predict(new)
             forecasts = lives.select(

@@ -151,3 +151,9 @@ def test_the_manuals_python_runs(serving):
     names = {}
     exec(code.replace('"cyclewise-workspace"', repr(str(serving.root))), names)
     assert names["bar"].allowable(30).design < names["bar"].designed_for().allowable(30).design
+
+
+def test_other_columns_pass_through_whatever_they_are_called(serving):
+    others = {"row": "a", "question": "b", "kind": "c", "slenderness tested": "d"}
+    answer = predict(serving, material=BSB, slenderness=6, **others)
+    assert answer == predict(serving, material=BSB, slenderness=6) | others

@@ -60,3 +60,10 @@ def test_a_descriptor_can_choose_tests(value):
 def test_a_wrong_study_is_told_its_field(text, message):
     with pytest.raises(ModelError, match=message):
         choose(text)
+
+
+def test_a_study_past_its_limits_is_refused():
+    many = TESTS[[0] + [1] * 21].with_columns(test_id=pl.int_range(22))
+    study = Study.from_toml((SIDES + 'target_per = "test_id"').encode(), "s")
+    with pytest.raises(ModelError, match="target_per: gives 21 targets, and a study may have 20"):
+        study.choose(many)

@@ -77,8 +77,12 @@ def test_the_run_history_is_bounded(user, monkeypatch):
         for _ in range(4):
             job.execute_in_process(instance=instance)
         instances.tidy(instance, Workspace(user.root))
-        assert instance.get_runs_count() == 2
-    assert len(list(user.root.glob("internal/dagster/history/runs/*-*.db"))) == 2
+        assert [run.job_name for run in instance.get_runs()] == [
+            "nothing",
+            "nothing",
+            "serve_new_tests",
+        ]
+    assert len(list(user.root.glob("internal/dagster/history/runs/*-*.db"))) == 3
 
 
 def test_the_unit_tests_of_the_later_stages(user):
