@@ -43,7 +43,7 @@ class Specimens:
         )
         self.powers = np.vander(log_load - pivot[self.series], priors.TERMS, increasing=True)
         # A life counted in whole cycles is rounded, which matters when there are only a few.
-        self.rounding = (np.log10(np.e) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
+        self.rounding = (np.log10(np.exp(1)) / 10 ** np.maximum(self.log_life, 0)) ** 2 / 12
         self._group_replicates(log_load)
         self.endurance = self._endurance()
 
