@@ -6,7 +6,6 @@ from cyclewise.app.lab import Lab
 from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import say
 from cyclewise.app.question_options import OUTPUT
-from cyclewise.app.report.pages import material_report, study_report
 from cyclewise.warehouse.workspace import Workspace, write_whole
 
 
@@ -19,6 +18,9 @@ def command(
     workspace: Workspace, material: str | None, study: str | None, output: Path | None
 ) -> None:
     """Write one self-contained HTML file on a material or a study, and print its path."""
+    # Matplotlib must load after the workspace is known, as it keeps its cache there.
+    from cyclewise.app.report.pages import material_report, study_report
+
     lab = Lab(workspace.root)
     if material and not study:
         page, path = material_report(lab, material), workspace.report(f"material {material}")
