@@ -55,7 +55,10 @@ def test_a_hot_steel(user):
     asked = ("curve", "--material", "CrMoV steel", "--temperature-c", 550, "--cycles")
     assert user.json(*asked, 1e6)[0]["allowable_stress_amplitude_mpa"] == design
     assert "--extrapolate" in user.run(*asked, 1e8, status=1)[1]
-    assert "strength" in user.run(*asked, 2, "--extrapolate", "--survival", 0.5, status=1)[1]
+    assert (
+        "strength"
+        in user.run(*asked, 1, "--extrapolate", "--survival", 0.5, "--confidence", 0.5, status=1)[1]
+    )
 
 
 def test_an_earthquake(user):

@@ -9,7 +9,8 @@ BROKEN_MODEL = """
 import polars as pl
 from cyclewise.ml import LifeModel
 sound = LifeModel.assess
-LifeModel.assess = lambda *a, **k: sound(*a, **k).with_columns(1 / pl.col("cycles_median"))
+rising = (1 / pl.col("cycles_median")).alias("cycles_median")
+LifeModel.assess = lambda *a, **k: sound(*a, **k).with_columns(rising)
 """
 
 
