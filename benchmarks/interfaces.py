@@ -44,7 +44,7 @@ class Bench:
 
     def command(self, title: str, *arguments: object, repeats: int = 1) -> float:
         """Print the median time, and the peak memory of the command with its workers."""
-        times, peak = [], 0
+        times, peak = [], np.zeros(2)
         with ThreadPoolExecutor(1) as watcher:
             for _ in range(repeats):
                 process = self.start(*arguments)
@@ -52,8 +52,12 @@ class Bench:
                 seconds, status = timed(process.wait)
                 assert status == 0, (self.folder / "log").read_text()
                 times.append(seconds)
-                peak = max(peak, memory.result())
-        show(f"command  {title}", float(np.median(times)), f"{peak / 1e9:5.2f} GB")
+                peak = np.maximum(peak, memory.result())
+        show(
+            f"command  {title}",
+            float(np.median(times)),
+            "RSS {:.2f} GB, PSS {:.2f} GB".format(*peak / 1e9),
+        )
         return float(np.median(times))
 
     def python(self, title: str, work: Callable[[], object]) -> None:
@@ -70,13 +74,15 @@ class Bench:
         return self.lab.sql(query, [name]).height == 1
 
 
-def peak_memory(process: psutil.Process) -> int:
-    peak = 0
+def peak_memory(process: psutil.Process) -> np.ndarray:
+    """Summed over the processes: RSS counts a shared library in each of them, and PSS once."""
+    peak = np.zeros(2)
     with suppress(psutil.NoSuchProcess):
         while process.is_running():
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                uses = [member.memory_full_info() for member in family]
+                peak = np.maximum(peak, np.sum([(use.rss, use.pss) for use in uses], axis=0))
             time.sleep(0.2)
     return peak
 
