@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cyclewise.ml.methods.base import Settings
-from cyclewise.ml.methods.regressor import Regressor
+from cyclewise.ml.methods.regressor import Mean, Regressor
 
 if TYPE_CHECKING:
     import optuna
@@ -39,8 +39,17 @@ class RandomForest(Regressor):
         for seed, counts in _bootstraps(len(y), estimator.n_estimators, estimator.random_state):
             rng.seed(seed)
             tree = DecisionTreeRegressor(**shared).fit(x, y, counts, check_input=False)
-            estimator.estimators_.append(tree.set_params(random_state=seed))
+            tree.random_state = seed
+            estimator.estimators_.append(tree)
         return estimator
+
+    def log_life(self, model: Any, x: np.ndarray) -> np.ndarray:
+        """The forest's own `predict` starts a job per tree, which costs more than the tree."""
+        if isinstance(model, Mean):
+            return model.predict(x)
+        rows = np.ascontiguousarray(x, np.float32)
+        trees = model.estimators_
+        return sum(tree.tree_.predict(rows).ravel() for tree in trees) / len(trees)
 
 
 @lru_cache(maxsize=64)

@@ -87,7 +87,8 @@ def test_the_forest_is_scikit_learns_own(bars):
     settings = {"n_estimators": 20, "max_depth": 5, "max_features": 0.6}
     ours = get_method("random_forest").fit([source], settings, 7)[0]
     theirs = RandomForestRegressor(**settings, random_state=7).fit(source.x, source["log_life"])
-    np.testing.assert_array_equal(ours.predict(target.x), theirs.predict(target.x))
+    for predicted in (ours.predict(target.x), get_method("random_forest").log_life(ours, target.x)):
+        np.testing.assert_array_equal(predicted, theirs.predict(target.x))
 
 
 def test_optuna_is_seeded_and_prunes(bars):
