@@ -18,6 +18,7 @@ from cyclewise.ml.life.family import (
 )
 from cyclewise.ml.life.likelihood import Residuals, Specimens
 from cyclewise.ml.life.materials import Materials
+from cyclewise.ml.life.scatter import Regimes
 from cyclewise.ml.life.series import gather
 from cyclewise.ml.life.surface import Surface
 
@@ -66,7 +67,7 @@ def _surface_evidence(solved: list[Blocks]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Fit:
-    """One run of the iteration. Steepness, departure and scatter are held per material.
+    """One run of the iteration. Steepness and departure are per material, scatter per regime.
 
     `others` is what all other tests have taught. Without it, the family's spreads and typical
     scatter are learned from these tests; with it, they stay as they are.
@@ -80,14 +81,15 @@ class _Fit:
         self.learns = others is None
         self.others = self.family = others or Family.untested(Surface.around(name, curves, pivot))
         self.patch = self.family.surface.over(curves, pivot)
-        self.specimens = Specimens(self.series, self.material, pivot)
+        self.regimes = Regimes(materials)
+        self.specimens = Specimens(self.series, self.material, self.regimes.of_series, pivot)
         self.batches = batches(self.series["block"].to_numpy())
         self.kernels = [within_blocks(curves, rows) for rows in self.batches]
         self.steepness = self._mean(self.patch.typical_steepness(self.family.weights[0]))
         self.departure = np.ones_like(self.steepness)
 
     def run(self) -> Family:
-        scatter = self.family.typical_scatter(self.steepness)
+        scatter = self.family.typical_scatter(self.steepness)[self.regimes.material]
         self.specimens.start(scatter)
         falling = Falling(self.material)
         before = np.full(len(self.specimens.series), np.inf)
@@ -107,17 +109,14 @@ class _Fit:
             self._learn_steepness(terms, typical)
             if self.learns:
                 self._learn_scatter(residuals)
-            scatter = self._scatter(residuals.robust, residuals.freedom)
+            scatter = self._scatter(residuals, residuals.robust, priors.SCATTER_WEIGHT)
 
-        # Borrowed degrees of freedom give way to a material's own, rather than adding to them.
-        per_material = {
-            "steepness": self.steepness,
-            "departure": self.departure,
-            "scatter": self._cautious_scatter(residuals),
-            "freedom": np.hypot(priors.SCATTER_WEIGHT, residuals.freedom),
-        }
         series = self.series.with_columns(
-            **{name: values[self.material] for name, values in per_material.items()},
+            steepness=self.steepness[self.material],
+            departure=self.departure[self.material],
+            scatter=self._cautious_scatter(residuals)[self.regimes.of_series],
+            # Borrowed degrees of freedom give way to the tests' own, rather than adding to them.
+            freedom=np.hypot(priors.SCATTER_WEIGHT, residuals.freedom)[self.regimes.of_series],
             precision=precision.reshape(len(shift), -1),
             shift=shift,
         )
@@ -166,12 +165,12 @@ class _Fit:
         evidence *= spreads[..., None] ** 2
 
         seen, expected = (np.bincount(self.material, part.sum((0, 1))) for part in evidence)
-        self.departure = _shrunk(
+        self.departure = priors.shrunk(
             1.0, priors.DEPARTURE_WEIGHT, self.departure**2 * seen.clip(0), expected.clip(0)
         )
         if self.learns:
             seen, expected = evidence.sum(-1).clip(0)
-            spreads = _shrunk(
+            spreads = priors.shrunk(
                 priors.FAMILIES[self.family.surface.family].spreads,
                 priors.SPREAD_WEIGHT,
                 spreads**2 * seen,
@@ -179,31 +178,23 @@ class _Fit:
             )
             self.family = replace(self.family, spreads=spreads)
 
-    def _scatter(self, squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    def _scatter(self, residuals: Residuals, squares: np.ndarray, weight: float) -> np.ndarray:
         typical = self.family.typical_scatter(self.steepness)
-        return _shrunk(typical, priors.SCATTER_WEIGHT, squares, freedom)
+        expected = self.regimes.expected(typical, residuals.robust, residuals.freedom)
+        return priors.shrunk(expected, weight, squares, residuals.freedom)
 
     def _cautious_scatter(self, residuals: Residuals) -> np.ndarray:
-        """Other materials may widen a material's scatter, but hardly narrow it."""
-        typical = self.family.typical_scatter(self.steepness)
+        """Other materials and regimes may widen a scatter, but hardly narrow it."""
         weights = (priors.SCATTER_WEIGHT, priors.CAUTIOUS_SCATTER_WEIGHT)
-        return np.maximum(
-            *(_shrunk(typical, w, residuals.capped, residuals.freedom) for w in weights)
-        )
+        return np.maximum(*(self._scatter(residuals, residuals.capped, w) for w in weights))
 
     def _learn_scatter(self, residuals: Residuals) -> None:
         """A Newton step on the log of the typical variance."""
-        family, freedom = self.family, residuals.freedom
-        ratio = family.typical_scatter(self.steepness) / self._scatter(residuals.robust, freedom)
+        family, typical = self.family, self.family.typical_scatter(self.steepness)
+        squares, freedom = map(self.regimes.pooled, (residuals.robust, residuals.freedom))
+        ratio = typical / priors.shrunk(typical, priors.SCATTER_WEIGHT, squares, freedom)
         weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
         gradient = np.sum(1 - ratio**2) + weight * 2 * np.log(priors.SCATTER / family.scatter)
         curvature = np.sum(freedom / (priors.SCATTER_WEIGHT + freedom)) + weight
         step = np.exp(np.clip(gradient / curvature, -1, 1) / 2)
         self.family = replace(family, scatter=float(family.scatter * step))
-
-
-def _shrunk(
-    prior: np.ndarray | float, weight: float, squares: np.ndarray, freedom: np.ndarray
-) -> np.ndarray:
-    """A deviation estimated from a sum of squares, and from a prior worth `weight` more."""
-    return np.sqrt((weight * prior**2 + squares) / (weight + freedom))

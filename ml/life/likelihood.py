@@ -20,7 +20,7 @@ WILD = 5.0
 
 @dataclass(frozen=True)
 class Residuals:
-    """How the tests lie about their curves. The arrays have an entry per material."""
+    """How the tests lie about their curves. The arrays have an entry per regime."""
 
     # Sums of squares with wild tests left out, and with them only capped.
     robust: np.ndarray
@@ -31,9 +31,11 @@ class Residuals:
 class Specimens:
     """The tests of some series, and the current pseudo-observation of each."""
 
-    def __init__(self, series: pl.DataFrame, material: np.ndarray, pivot: np.ndarray) -> None:
+    def __init__(
+        self, series: pl.DataFrame, material: np.ndarray, regime: np.ndarray, pivot: np.ndarray
+    ) -> None:
         self.series = np.repeat(np.arange(len(series)), series["log_load"].list.len().to_numpy())
-        self.material = material[self.series]
+        self.material, self.regime = material[self.series], regime[self.series]
         in_campaign = (
             series.select(pl.struct("material", "campaign").rle_id()).to_series().to_numpy()
         )
@@ -54,8 +56,8 @@ class Specimens:
         count = np.maximum(np.bincount(group, broke), 1)[group]
         mean = np.bincount(group, self.log_life * broke)[group] / count
         self.replicates = np.bincount(group)[group]
-        self.pure_squares = self._per_material(broke * (self.log_life - mean) ** 2)
-        self.pure_count = self._per_material(broke * (1 - 1 / count))
+        self.pure_squares = self._per_regime(broke * (self.log_life - mean) ** 2)
+        self.pure_count = self._per_regime(broke * (1 - 1 / count))
 
     def _endurance(self) -> np.ndarray:
         """The chance that each run-out was under a fatigue limit, and so says little of the curve.
@@ -64,12 +66,12 @@ class Specimens:
         are those of a material that never broke, since nothing else is known of it.
         """
         runouts = np.bincount(self.series, self.runout)[self.series]
-        has_fracture = self._per_material(~self.runout)[self.material] > 0
+        has_fracture = np.bincount(self.material, ~self.runout)[self.material] > 0
         past_knee = 10**self.log_life > 0.99 * priors.KNEE_CYCLES
         return (has_fracture * past_knee * priors.ENDURANCE**runouts)[self.runout]
 
-    def _per_material(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.material, values)
+    def _per_regime(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.regime, values)
 
     def _noise(self, scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each test's variance, and the factor by which its replicates repeat it.
@@ -77,8 +79,8 @@ class Specimens:
         Replicates that agree better than the curve fits share an error, and so count for less.
         """
         pure = (self.pure_squares + (1 - SHARED_AT_FIRST) * scatter**2) / (self.pure_count + 1)
-        shared = np.clip(1 - pure / scatter**2, 0, SHARED_AT_MOST)[self.material]
-        return scatter[self.material] ** 2 + self.rounding, 1 + (self.replicates - 1) * shared
+        shared = np.clip(1 - pure / scatter**2, 0, SHARED_AT_MOST)[self.regime]
+        return scatter[self.regime] ** 2 + self.rounding, 1 + (self.replicates - 1) * shared
 
     def start(self, scatter: np.ndarray) -> None:
         """Take fractures at face value, and run-outs as weak ones."""
@@ -138,13 +140,13 @@ class Specimens:
 
         residual = pull * noise / np.sqrt(total)
         capped = np.clip(residual, -EARLY_LIMIT * np.sqrt(variance), LATE_LIMIT * np.sqrt(variance))
-        share = scatter[self.material] ** 2 / variance / repeats
+        share = scatter[self.regime] ** 2 / variance / repeats
         apart = (residual - np.where(self.runout, 0, common)) ** 2
         tame = np.exp(-((apart / variance / WILD**2) ** 2))
         return Residuals(
-            robust=self._per_material(share * tame * apart),
-            capped=self._per_material(share * capped**2),
-            freedom=self._per_material(firmness * noise / total / repeats),
+            robust=self._per_regime(share * tame * apart),
+            capped=self._per_regime(share * capped**2),
+            freedom=self._per_regime(firmness * noise / total / repeats),
         )
 
 

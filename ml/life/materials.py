@@ -1,15 +1,14 @@
 """What each material's tests have in common, and how that completes a question about it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.descriptors import COLUMN, HEAT_COLUMNS, LARGE_WARMING_C, UNSAID, Descriptors
+from cyclewise.ml.life.descriptors import COLUMN, HEAT_COLUMNS, UNSAID, Descriptors
+from cyclewise.ml.life.temperatures import Temperatures
 
 TEMPERATURE = COLUMN["temperature_c"]
-SAME_TEMPERATURE = 20 / LARGE_WARMING_C
 NOT_FOUND = -1
 
 
@@ -31,6 +30,7 @@ class Materials:
             *(bound.reduceat(stated.campaign, self.starts) for bound in (np.minimum, np.maximum))
         )
         self._stated = stated
+        self.temperatures = Temperatures(self.owner, stated.numbers[:, TEMPERATURE])
         self.usual = self._usual(series["log_load"].list.len().to_numpy().astype(np.int64))
         self.curves = self.complete(stated)
 
@@ -74,36 +74,10 @@ class Materials:
         varies = self.greatest > self.least
         for column in HEAT_COLUMNS:
             rows = np.flatnonzero(unsaid[:, column] & varies[of, column])
-            found = self.at_temperature(
+            found = self.temperatures.interpolate(
                 self._stated.numbers[:, column], np.mean, of[rows], numbers[rows, TEMPERATURE]
             )
             numbers[rows, column] = np.where(np.isnan(found), numbers[rows, column], found)
-
-    def at_temperature(
-        self,
-        per_series: np.ndarray,
-        reduce: Callable[[np.ndarray], float],
-        of: np.ndarray,
-        temperature: np.ndarray,
-    ) -> np.ndarray:
-        """Reduce values at each tested temperature of the materials `of`, and interpolate.
-
-        The result is NaN for a material that was tested at one temperature only.
-        """
-        result = np.full(len(of), np.nan)
-        several = np.flatnonzero(self.greatest[:, TEMPERATURE] > self.least[:, TEMPERATURE])
-        for material in several[np.isin(several, of)]:
-            usable = (self.owner == material) & ~np.isnan(per_series)
-            tested, values = self._stated.numbers[usable, TEMPERATURE], per_series[usable]
-            # A furnace holds a few degrees, so 548 and 551 °C are one temperature.
-            levels = np.round(tested / SAME_TEMPERATURE) * SAME_TEMPERATURE
-            knots = [
-                (t, reduce(values[levels == level]))
-                for t, level in dict(zip(tested, levels, strict=True)).items()
-            ]
-            rows = of == material
-            result[rows] = np.interp(temperature[rows], *np.transpose(sorted(knots)))
-        return result
 
 
 def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from cyclewise.ml.life.descriptors import Descriptors
 from cyclewise.ml.life.family import Family, FittedSeries, blocks_linked_to
 from cyclewise.ml.life.likeness import likeness
 from cyclewise.ml.life.materials import NOT_FOUND, find, take
+from cyclewise.ml.life.scatter import Regimes
 from cyclewise.ml.life.support import LoadRange, outside
 from cyclewise.ml.life.surface import by_term
 
@@ -84,10 +85,13 @@ class Posterior:
         self.last_block = np.maximum(take(last_block, found, NOT_FOUND), self.first_block)
         self.pivot = take(series["pivot"].to_numpy(), nearest, family.surface.pivot)
 
-        self.freedom = take(series["freedom"].to_numpy(), own, priors.SCATTER_WEIGHT)
-        self.steepness, self.scatter = (
-            take(series[name].to_numpy(), own) for name in ("steepness", "scatter")
-        )
+        # A kind of test that the material never had takes its widest scatter, as a mere belief.
+        regimes, scatter = Regimes(materials), series["scatter"].to_numpy()
+        widest = take(np.maximum.reduceat(scatter, materials.starts), found)
+        self.scatter = np.fmin(regimes.read(scatter, self.curves), widest)
+        freedom = regimes.read(series["freedom"].to_numpy(), self.curves)
+        self.freedom = np.nan_to_num(freedom, nan=priors.SCATTER_WEIGHT)
+        self.steepness = take(series["steepness"].to_numpy(), own)
         for rows in _chunks(np.flatnonzero(own == NOT_FOUND)):
             patch = family.surface.over(self.curves[rows], self.pivot[rows])
             self.steepness[rows] = patch.typical_steepness(family.weights[0])

@@ -84,3 +84,10 @@ OWN_STEEPNESS_SHARE = 0.3
 # Spreads never scale with less steepness than the first, and no curve has less than the second.
 LEAST_SCALE = 1.0
 LEAST_STEEPNESS = 0.3
+
+
+def shrunk(
+    prior: np.ndarray | float, weight: float, squares: np.ndarray, freedom: np.ndarray
+) -> np.ndarray:
+    """A deviation estimated from a sum of squares, and from a prior worth `weight` more."""
+    return np.sqrt((weight * prior**2 + squares) / (weight + freedom))

@@ -44,15 +44,11 @@ class LoadRange:
         """From a range per series to that of each curve's material, at the curve's temperature."""
         found, temperature = materials.find(curves), curves.numbers[:, TEMPERATURE]
         overall = self.merged(materials.starts).take(found)
-        return type(self)(
-            np.fmax(
-                overall.least, materials.at_temperature(self.least, np.min, found, temperature)
-            ),
-            np.fmin(
-                overall.greatest,
-                materials.at_temperature(self.greatest, np.max, found, temperature),
-            ),
+        least, greatest = (
+            materials.temperatures.interpolate(bound, reduce, found, temperature)
+            for bound, reduce in ((self.least, np.min), (self.greatest, np.max))
         )
+        return type(self)(np.fmax(overall.least, least), np.fmin(overall.greatest, greatest))
 
     def take(self, found: np.ndarray) -> Self:
         return type(self)(take(self.least, found), take(self.greatest, found))

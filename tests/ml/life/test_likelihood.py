@@ -105,3 +105,28 @@ def test_more_tests_pin_down_the_curve_but_not_the_scatter():
     few, many = (LifeModel().fit(simulated(n)).predict(PROBE) for n in (8, 400))
     assert (many["curve_sd_log10"] < few["curve_sd_log10"] / 2).all()
     assert many["scatter_log10"][0] == pytest.approx(0.2, rel=0.08)
+
+
+HOT = {"temperature_c": 550}
+
+
+def tight_and_loose(other, seed, count=8):
+    tight = simulated(60, scatter=0.08, seed=seed).with_columns(load_ratio=-1.0)
+    loose = simulated(count, scatter=0.3, seed=seed + 1000).with_columns(load_ratio=-1.0)
+    return LifeModel().fit(pl.concat([tight, loose.with_columns(**other)], how="diagonal"))
+
+
+@pytest.mark.parametrize("other", [HOT, {"load_ratio": 0.5}, {"environment": pl.lit("sea water")}])
+def test_many_tight_tests_do_not_vouch_for_the_scatter_under_other_conditions(other):
+    asked = PROBE.with_columns(**other)
+    true_limit = 6 - 6 * np.log10(PROBE[LOAD].to_numpy() / 200) - stats.norm.ppf(0.95) * 0.3
+    design = np.log10([tight_and_loose(other, seed).design_life(asked) for seed in range(100)])
+    # Two standard errors of a 90% share in this many trials.
+    assert np.mean(design <= true_limit, axis=0).min() >= 0.9 - 0.06
+
+
+def test_scatter_follows_the_temperature():
+    asked = pl.DataFrame({LOAD: 200.0, "temperature_c": [20, 285, 550, 650]})
+    cold, between, hot, hotter = tight_and_loose(HOT, 0, count=60).predict(asked)["scatter_log10"]
+    assert [cold, hot] == pytest.approx([0.08, 0.3], rel=0.2)
+    assert cold < between < hot == hotter

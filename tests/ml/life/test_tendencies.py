@@ -129,3 +129,16 @@ def test_the_health_check_names_the_broken_materials(source_model, other_bars):
 
     health = check_model(Broken(), other_bars)
     assert (health.not_finite, health.not_monotone) == (["B400C bar"], ["B500A bar"])
+
+
+@pytest.mark.parametrize("nominal", [540, 550])
+def test_a_furnace_that_wanders_by_a_few_degrees_is_one_temperature(nominal):
+    tests = pl.DataFrame(
+        {
+            "temperature_c": [20, 20, nominal - 2, nominal - 1, nominal + 1, nominal + 2],
+            "stress_amplitude_mpa": [200, 420, 210, 230, 260, 300],
+            "cycles": [9e6, 2e5, 2e6, 9e5, 3e5, 1e5],
+        }
+    )
+    asked = tests.with_columns(temperature_c=nominal)[2:]
+    assert not LifeModel().fit(tests).predict(asked)["extrapolated"].any()
