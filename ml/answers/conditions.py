@@ -39,7 +39,7 @@ def stated(condition: pl.DataFrame, name: str) -> float | str | None:
 def tested_range(
     model: LifeModel, condition: pl.DataFrame, load: str
 ) -> tuple[float, float] | None:
-    """The least and greatest load of the material's tests, at the condition's temperature."""
+    """The least and greatest load of the material's tests under such a condition."""
     least, greatest = model.tested_loads(at_loads(single(condition), load, [1.0]))[0]
     return None if np.isnan(least) else (float(least), float(greatest))
 

@@ -18,7 +18,7 @@ from cyclewise.ml.life.family import (
 )
 from cyclewise.ml.life.likelihood import Residuals, Specimens
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.scatter import Regimes
+from cyclewise.ml.life.regimes import Regimes
 from cyclewise.ml.life.series import gather
 from cyclewise.ml.life.surface import Surface
 
@@ -180,7 +180,7 @@ class _Fit:
 
     def _scatter(self, residuals: Residuals, squares: np.ndarray, weight: float) -> np.ndarray:
         typical = self.family.typical_scatter(self.steepness)
-        expected = self.regimes.expected(typical, residuals.robust, residuals.freedom)
+        expected = self.regimes.expected_scatter(typical, residuals.robust, residuals.freedom)
         return priors.shrunk(expected, weight, squares, residuals.freedom)
 
     def _cautious_scatter(self, residuals: Residuals) -> np.ndarray:

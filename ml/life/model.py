@@ -105,7 +105,7 @@ class LifeModel:
     def tested_loads(self, conditions: pl.DataFrame) -> np.ndarray:
         """Return (least, greatest) load that each row's material was tested at, or NaN.
 
-        For a material tested at several temperatures, the range follows the temperature.
+        The range follows the temperature and the kind of test, where the material had several.
         """
         loads = np.empty((len(conditions), 2))
         for question in self._questions(conditions):

@@ -14,7 +14,7 @@ from cyclewise.ml.life.descriptors import Descriptors
 from cyclewise.ml.life.family import Family, FittedSeries, blocks_linked_to
 from cyclewise.ml.life.likeness import likeness
 from cyclewise.ml.life.materials import NOT_FOUND, find, take
-from cyclewise.ml.life.scatter import Regimes
+from cyclewise.ml.life.regimes import Regimes
 from cyclewise.ml.life.support import LoadRange, outside
 from cyclewise.ml.life.surface import by_term
 
@@ -86,10 +86,12 @@ class Posterior:
         self.pivot = take(series["pivot"].to_numpy(), nearest, family.surface.pivot)
 
         # A kind of test that the material never had takes its widest scatter, as a mere belief.
-        regimes, scatter = Regimes(materials), series["scatter"].to_numpy()
-        widest = take(np.maximum.reduceat(scatter, materials.starts), found)
-        self.scatter = np.fmin(regimes.read(scatter, self.curves), widest)
-        freedom = regimes.read(series["freedom"].to_numpy(), self.curves)
+        self._regimes, scatters = Regimes(materials), series["scatter"].to_numpy()
+        scatter, freedom = self._regimes.greatest(
+            self.curves, scatters, series["freedom"].to_numpy()
+        )
+        widest = take(np.maximum.reduceat(scatters, materials.starts), found)
+        self.scatter = np.fmin(scatter, widest)
         self.freedom = np.nan_to_num(freedom, nan=priors.SCATTER_WEIGHT)
         self.steepness = take(series["steepness"].to_numpy(), own)
         for rows in _chunks(np.flatnonzero(own == NOT_FOUND)):
@@ -99,7 +101,7 @@ class Posterior:
         self.scales = term_scales(self.steepness, take(series["departure"].to_numpy(), own, 1.0))
 
     def tested_loads(self) -> LoadRange:
-        return self._tested.around(self.curves, self.fitted.materials)
+        return self._tested.around(self.curves, self.fitted.materials, self._regimes)
 
     def outside(self) -> dict[str, np.ndarray]:
         return outside(self.stated, self.fitted.materials, self.broken)

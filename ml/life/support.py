@@ -9,6 +9,7 @@ import polars as pl
 from cyclewise.ml.life.descriptors import COLUMN, UNSAID, Descriptors
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
 from cyclewise.ml.life.materials import NOT_FOUND, TEMPERATURE, Materials, take
+from cyclewise.ml.life.regimes import Regimes
 
 # Loads within 1% are the same load.
 SAME_LOG_LOAD = float(np.log10(1.01))
@@ -40,15 +41,23 @@ class LoadRange:
             np.fmin.reduceat(self.least, starts), np.fmax.reduceat(self.greatest, starts)
         )
 
-    def around(self, curves: Descriptors, materials: Materials) -> Self:
-        """From a range per series to that of each curve's material, at the curve's temperature."""
+    def around(self, curves: Descriptors, materials: Materials, regimes: Regimes) -> Self:
+        """From a range per series to that of each curve's regime.
+
+        Without one, it is the range of all the material's tests at the curve's temperature.
+        """
         found, temperature = materials.find(curves), curves.numbers[:, TEMPERATURE]
         overall = self.merged(materials.starts).take(found)
         least, greatest = (
             materials.temperatures.interpolate(bound, reduce, found, temperature)
             for bound, reduce in ((self.least, np.min), (self.greatest, np.max))
         )
-        return type(self)(np.fmax(overall.least, least), np.fmin(overall.greatest, greatest))
+        negated_least, own_greatest = regimes.greatest(curves, -self.least, self.greatest)
+        untried = np.isnan(own_greatest)
+        return type(self)(
+            np.where(untried, np.fmax(overall.least, least), -negated_least),
+            np.where(untried, np.fmin(overall.greatest, greatest), own_greatest),
+        )
 
     def take(self, found: np.ndarray) -> Self:
         return type(self)(take(self.least, found), take(self.greatest, found))

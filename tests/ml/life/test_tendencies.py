@@ -142,3 +142,15 @@ def test_a_furnace_that_wanders_by_a_few_degrees_is_one_temperature(nominal):
     )
     asked = tests.with_columns(temperature_c=nominal)[2:]
     assert not LifeModel().fit(tests).predict(asked)["extrapolated"].any()
+
+
+@pytest.mark.parametrize("other", [{"load_ratio": 0.5}, {"loading": pl.lit("torsion")}])
+def test_a_load_tested_only_under_other_conditions_is_an_extrapolation(other):
+    usual = pl.DataFrame(
+        {"stress_amplitude_mpa": [200, 250, 300], "cycles": [2e6, 4e5, 7e4], "load_ratio": -1.0}
+    )
+    harsh = usual.with_columns(pl.col("stress_amplitude_mpa") // 2, **other)
+    model = LifeModel().fit(pl.concat([usual, harsh], how="diagonal"))
+    assert not model.predict(harsh)["extrapolated"].any()
+    crossed = model.predict(usual.with_columns(**other))
+    assert crossed["extrapolates_in"].to_list() == ["stress_amplitude_mpa"] * 3
