@@ -1,11 +1,16 @@
 """What a fitted family believes about any curves, tested or not."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from cyclewise.ml.life import priors
 from cyclewise.ml.life.blocks import combine, term_scales
@@ -20,8 +25,11 @@ from cyclewise.ml.life.surface import by_term
 
 # Curves are handled this many at a time, so that the work stays in the processor's cache.
 CHUNK = 1024
+CHUNKS_WORTH_THREADS, MOST_THREADS = 8, 4
 # A curve may bend over its material's fractures, and at least this many decades of life each way.
 LEAST_REACH = 0.4
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -111,22 +119,12 @@ class Posterior:
         terms = np.empty((count, priors.TERMS))
         covariance = np.full((count, priors.TERMS, priors.TERMS), np.inf)
         for block, members in self._members():
-            solved = self._solve(block)
-            for rows in _chunks(members):
-                asked = self.curves[rows]
-                seen = self._project(asked, rows, solved)
-                prior = (
-                    combine(likeness(asked, asked), self.family.spreads) * self.scales[rows].T ** 2
-                )
-                doubt = np.empty((len(rows), priors.TERMS, priors.TERMS))
-                for t, u in combinations_with_replacement(range(priors.TERMS), 2):
-                    value = np.vecdot(seen.surface[t], seen.surface[u]) + prior[t] * (t == u)
-                    if solved:
-                        value -= np.vecdot(seen.cross[t] @ solved.gain[t, :, u], seen.cross[u])
-                    doubt[:, t, u] = doubt[:, u, t] = value
+            chunks = _chunks(members)
+            believe = partial(self._believe, self._solve(block))
+            for rows, (mean, doubt) in zip(chunks, _on_cores(believe, chunks), strict=True):
                 # A material that was cut into several blocks answers from the best informed.
                 better = doubt[:, 0, 0] < covariance[rows, 0, 0]
-                terms[rows[better]], covariance[rows[better]] = seen.terms.T[better], doubt[better]
+                terms[rows[better]], covariance[rows[better]] = mean[better], doubt[better]
         pivot, reach = self.pivot, LEAST_REACH / self.steepness
         return Beliefs(
             terms,
@@ -151,6 +149,19 @@ class Posterior:
             cross = np.hstack(list(powers[..., None] * seen.cross))
             covariance -= cross @ solved.gain.reshape(cross.shape[1], -1) @ cross.T
         return covariance
+
+    def _believe(self, solved: _Block | None, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the curves' terms and their covariance, as one block has them."""
+        asked = self.curves[rows]
+        seen = self._project(asked, rows, solved)
+        prior = combine(likeness(asked, asked), self.family.spreads) * self.scales[rows].T ** 2
+        doubt = np.empty((len(rows), priors.TERMS, priors.TERMS))
+        for t, u in combinations_with_replacement(range(priors.TERMS), 2):
+            value = np.vecdot(seen.surface[t], seen.surface[u]) + prior[t] * (t == u)
+            if solved:
+                value -= np.vecdot(seen.cross[t] @ solved.gain[t, :, u], seen.cross[u])
+            doubt[:, t, u] = doubt[:, u, t] = value
+        return seen.terms.T, doubt
 
     def _members(self) -> Iterator[tuple[int, np.ndarray]]:
         first, last = self.first_block, self.last_block
@@ -178,5 +189,13 @@ class Posterior:
         return _Projection(terms + (cross @ block.pull[..., None])[..., 0], surface, cross)
 
 
-def _chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK))
+def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
+
+
+def _on_cores(work: Callable[[np.ndarray], Result], chunks: list[np.ndarray]) -> list[Result]:
+    if len(chunks) < CHUNKS_WORTH_THREADS:
+        return [work(rows) for rows in chunks]
+    # The matrices are too small for BLAS to share well, and its threads would fight these.
+    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        return list(pool.map(work, chunks))

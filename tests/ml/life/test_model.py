@@ -165,3 +165,11 @@ def test_the_supported_loads_follow_the_temperature():
     asked = pl.DataFrame({"stress_amplitude_mpa": 250, "temperature_c": [20, 600]})
     assert model.tested_loads(asked) == pytest.approx(np.array([[150, 260], [75, 130]]))
     assert model.predict(asked)["extrapolated"].to_list() == [False, True]
+
+
+def test_a_curve_gets_the_same_answer_among_many_as_among_few(source_model):
+    asked = pl.DataFrame({"slenderness": np.linspace(3, 15, 10_000)}).with_columns(
+        material=pl.lit("B500B bar"), strain_amplitude=0.02
+    )
+    many, few = source_model.predict(asked)[::500], source_model.predict(asked[::500])
+    assert many["cycles_lower"].to_numpy() == pytest.approx(few["cycles_lower"].to_numpy())
