@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from cyclewise.ml.effort import LIGHT
 from cyclewise.ml.explaining import Explanation, kernel_shap
@@ -82,12 +82,19 @@ def test_kernel_shap_gives_the_known_values_of_a_product():
     np.testing.assert_allclose(values, [[3, 3, 5]], atol=1e-9)
 
 
-def test_the_forest_is_scikit_learns_own(bars):
+@pytest.mark.parametrize(
+    ("name", "kind", "settings"),
+    [
+        ("random_forest", RandomForestRegressor, {"max_depth": 5, "max_features": 0.6}),
+        ("gbdt", GradientBoostingRegressor, {"max_depth": 4, "learning_rate": 0.3}),
+    ],
+)
+def test_the_trees_are_scikit_learns_own(bars, name, kind, settings):
     source, target = bars
-    settings = {"n_estimators": 20, "max_depth": 5, "max_features": 0.6}
-    ours = get_method("random_forest").fit([source], settings, 7)[0]
-    theirs = RandomForestRegressor(**settings, random_state=7).fit(source.x, source["log_life"])
-    for predicted in (ours.predict(target.x), get_method("random_forest").log_life(ours, target.x)):
+    ours = get_method(name).fit([source], settings, 7)[0]
+    theirs = kind(**settings, random_state=7).fit(source.x, source["log_life"])
+    assert ours.get_params() == theirs.get_params()
+    for predicted in (ours.predict(target.x), get_method(name).log_life(ours, target.x)):
         np.testing.assert_array_equal(predicted, theirs.predict(target.x))
 
 
