@@ -2,6 +2,8 @@
 
 import gc
 import io
+import os
+import signal
 import sys
 from importlib import import_module
 
@@ -65,5 +67,10 @@ class Commands(click.Group):
 @workspace_option(callback=remember_workspace)
 def main() -> None:
     """Fatigue life from a few tests, with intervals that hold."""
+    # A workspace survives a kill at any point, whereas dbt and Dagster can swallow an interrupt.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Python's tracker frees a killed process's semaphores, and need not announce it.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # also under cron, whose locale may be ASCII

@@ -56,8 +56,7 @@ def execute(runtime: Runtime, study: str | None = None, full: bool = False) -> s
     if result.success:
         return None
     for event in result.get_step_failure_events():
-        error_info = event.step_failure_data.error
-        if error_info and error_info.cls_name != dg.DagsterExecutionInterruptedError.__name__:
+        if error_info := event.step_failure_data.error:
             kind, _, message = (error_info.cause or error_info).message.strip().partition(": ")
             return message if kind.startswith("cyclewise.") else f"{kind}: {message}"
-    raise KeyboardInterrupt
+    return "The run failed. Its log is in `cyclewise ui`."

@@ -95,6 +95,8 @@ def _invoke(workspace: Workspace, manifest: Any, *arguments: str) -> Any:
             *("--log-level", "none", "--log-level-file", "none", "--no-version-check"),
         ]
     )
-    if outcome.exception:
+    if isinstance(outcome.exception, Exception):
         raise WarehouseError(f"dbt could not run: {outcome.exception}") from outcome.exception
+    if outcome.exception:  # dbt catches even Ctrl-C
+        raise outcome.exception
     return outcome

@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import click
@@ -64,8 +65,9 @@ def _execute(workspace: Workspace, study: str | None, full: bool) -> str | None:
     remark(f"Running the study {study} ..." if study else "Refreshing the serving model ...")
     from cyclewise.app.pipeline import execute
 
-    with _progress_bars(workspace) as runtime:
-        return execute(runtime, study, full)
+    # In the main thread, Dagster would take Ctrl-C for itself.
+    with _progress_bars(workspace) as runtime, ThreadPoolExecutor(1) as thread:
+        return thread.submit(execute, runtime, study, full).result()
 
 
 @contextmanager
@@ -73,6 +75,7 @@ def _progress_bars(workspace: Workspace) -> Iterator[Runtime]:
     columns = ("  {task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     bars: dict[str, TaskID] = {}
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
+        progress.console.show_cursor()  # Ctrl-C would leave it hidden
 
         def show(stage: str, done: int, total: int) -> None:
             if total:

@@ -1,3 +1,5 @@
+import signal
+
 import click
 
 from cyclewise.app.options import pass_workspace
@@ -17,6 +19,7 @@ def command(workspace: Workspace, port: int) -> None:
     start(workspace)
     nightly_schedules(workspace)  # a wrong schedule is named here, not deep inside the UI
     clean_and_publish(workspace)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # to stop the servers in order
     remark("Starting Dagster ...")
     message = f"Serving http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it."
     serve(workspace, "cyclewise.app.pipeline", port, ready=lambda: remark(message))

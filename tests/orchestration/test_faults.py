@@ -11,15 +11,15 @@ NUMBERS = "select * exclude (result_key) from metrics order by all"
 COUNTS = "select (select count(*) from tests), (select sum(replicates) from conditions)"
 
 
-def kill_in(module, function, call=1):
-    """Python that sends its own process SIGKILL just after the nth call of a function."""
+def kill_in(module, function, call=1, signal_number=9):
+    """Python that sends its own process a signal just after the nth call of a function."""
     return f"""
 import itertools, os, {module} as module
 real, calls = module.{function}, itertools.count(1)
 def dying(*arguments, **options):
     result = real(*arguments, **options)
     if next(calls) == {call}:
-        os.kill(os.getpid(), 9)
+        os.kill(os.getpid(), {signal_number})
     return result
 module.{function} = dying
 """
@@ -53,6 +53,19 @@ def test_killed_training_resumes_and_gives_the_same_numbers(user, undisturbed, s
     assert user.sql("select count(*) from metrics") == [(0,)]
     assert "tuned models" not in user.run("run")[1]
     assert user.sql(NUMBERS) == undisturbed.sql(NUMBERS) != []
+
+
+def test_ctrl_c_inside_dbt_ends_the_whole_run_quietly(user, new_bar):
+    shutil.copy(new_bar, user.root / "inbox")
+    remarks = user.run(
+        "run",
+        prelude=kill_in("dbt.task.run", "ModelRunner.execute", 2, int(signal.SIGINT)),
+        status=-signal.SIGINT,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )[1]
+    assert "Error" not in remarks
+    assert "Warning" not in remarks
+    recovers(user, 321)
 
 
 def test_a_full_disk(user, tmp_path):
