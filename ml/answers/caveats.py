@@ -9,6 +9,7 @@ from cyclewise.ml.answers.damage import Damage
 from cyclewise.ml.life.descriptors import AMBIENT_C
 from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, read_conditions
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.support import UNTESTED_PAIR
 
 # Between tested temperatures, a gap this wide can hide a change of mechanism such as strain ageing.
 FAR_C = 100.0
@@ -95,6 +96,11 @@ def _sentence(reason: str, material: str, rows: pl.DataFrame, tests: pl.DataFram
                 "slope of its curve is borrowed."
             )
         return f"{material} broke at only one load level, so the slope of its curve is borrowed."
+    if reason == UNTESTED_PAIR:
+        return (
+            f"{material} was tested at such a load only with another slenderness, so the curve is "
+            "extrapolated there."
+        )
     if reason in CONTROL_OF:
         tested = _span(rows["tested"].explode())
         return (

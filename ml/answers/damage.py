@@ -10,6 +10,7 @@ from cyclewise.ml.answers.conditions import Loads, single
 from cyclewise.ml.answers.curve import life_curve
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.support import UNTESTED_PAIR
 
 # The long life of the upper bound gives the low damage.
 DAMAGE_FROM = {
@@ -99,7 +100,7 @@ def miner_damage(
     )
     cycles = cycles.with_columns(
         **{damage: cycles["count"] / lives[life] for damage, life in DAMAGE_FROM.items()},
-        extrapolated=lives["extrapolates_in"].str.contains_any([load, "material"]),
+        extrapolated=lives["extrapolates_in"].str.contains_any([load, UNTESTED_PAIR, "material"]),
     )
     totals = {name: float(cycles[name].sum()) for name in DAMAGE_FROM}
 

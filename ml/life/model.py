@@ -189,7 +189,9 @@ class _Question:
     def extrapolates_in(self) -> pl.Series:
         flags = {name: flag[self.curve] for name, flag in self.posterior.outside().items()}
         beyond = self.posterior.tested_loads().take(self.curve).excludes(self.log_load)
-        return support.as_text({self.load: beyond} | flags)
+        apart = self.posterior.surrounded_loads().take(self.curve).excludes(self.log_load)
+        pair = apart & ~beyond & ~flags["slenderness"]
+        return support.as_text({self.load: beyond, support.UNTESTED_PAIR: pair} | flags)
 
 
 def _learn(families: dict[str, Family], tests: pl.DataFrame) -> dict[str, Family]:

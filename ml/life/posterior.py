@@ -111,6 +111,9 @@ class Posterior:
     def tested_loads(self) -> LoadRange:
         return self._tested.around(self.curves, self.fitted.materials, self._regimes)
 
+    def surrounded_loads(self) -> LoadRange:
+        return self._tested.across_slenderness(self.curves, self.fitted.materials)
+
     def outside(self) -> dict[str, np.ndarray]:
         return outside(self.stated, self.fitted.materials, self.broken)
 

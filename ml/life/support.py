@@ -15,6 +15,8 @@ from cyclewise.ml.life.regimes import Regimes
 SAME_LOG_LOAD = float(np.log10(1.01))
 # In scaled units: 15 °C, 2% of a slenderness or diameter, or 1.4% of a strength.
 SLACK = 0.03
+# The reason for a load and a slenderness that were each tested, but not together.
+UNTESTED_PAIR = "load_at_slenderness"
 _RATIOS = np.isin(NUMBERS, ["load_ratio", "strain_ratio"])
 
 
@@ -59,11 +61,39 @@ class LoadRange:
             np.where(untried, np.fmin(overall.greatest, greatest), own_greatest),
         )
 
+    def across_slenderness(self, curves: Descriptors, materials: Materials) -> Self:
+        """From a range per series to the loads that tests surround at each curve's slenderness.
+
+        It is the convex hull of a material's tests, and NaN if they had only one slenderness.
+        """
+        found, column = materials.find(curves), COLUMN["slenderness"]
+        least, greatest = np.full((2, len(found)), np.nan)
+        tested = materials.curves.numbers[:, column]
+        several = np.flatnonzero((materials.greatest > materials.least)[:, column])
+        for material in several[np.isin(several, found)]:
+            own, rows = materials.owner == material, found == material
+            asked = curves.numbers[rows, column]
+            least[rows] = np.interp(asked, *_lower_hull(tested[own], self.least[own]))
+            greatest[rows] = -np.interp(asked, *_lower_hull(tested[own], -self.greatest[own]))
+        return type(self)(least, greatest)
+
     def take(self, found: np.ndarray) -> Self:
         return type(self)(take(self.least, found), take(self.greatest, found))
 
     def excludes(self, log_load: np.ndarray) -> np.ndarray:
         return (log_load < self.least - SAME_LOG_LOAD) | (log_load > self.greatest + SAME_LOG_LOAD)
+
+
+def _lower_hull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The x and the y of its corners, by Andrew's monotone chain."""
+    order = np.lexsort((y, x))
+    lowest = order[np.unique(x[order], return_index=True)[1]]
+    hull: list[complex] = []
+    for point in (x[lowest] + 1j * y[lowest]).tolist():
+        while len(hull) > 1 and ((point - hull[-2]) / (hull[-1] - hull[-2])).imag <= 0:
+            hull.pop()
+        hull.append(point)
+    return np.array([np.real(hull), np.imag(hull)])
 
 
 def outside(stated: Descriptors, materials: Materials, broken: LoadRange) -> dict[str, np.ndarray]:

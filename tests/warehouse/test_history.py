@@ -67,6 +67,7 @@ def test_the_unit_picks_the_stress_of_a_recorder(read):
         ("t,strain\n0,0\n1,0,01\n2,0\n", None, None, "row 3.*beyond"),
         ("ε (με)\n850\n1.200\n", None, None, "row 3.*thousands"),
         ("x,t,strain\n0,0,none\n1,1,0.01\n2,1,0.02\n", None, None, "row 2"),
+        ("time\n0\n1\n2\n", None, None, "times, but no column"),
         ("", None, None, "no column of numbers"),
     ],
 )

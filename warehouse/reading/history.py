@@ -107,6 +107,8 @@ def _named_column(path: Path, samples: pl.DataFrame, column: str) -> str:
 
 def _only_column(path: Path, samples: pl.DataFrame, has_header: bool, kind: str | None) -> str:
     names = samples.columns
+    if not names:
+        raise WarehouseError(f"{path.name} holds times, but no column of strain or stress.")
     if len(names) == 1:
         return names[0]
     if has_header:

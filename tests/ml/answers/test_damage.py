@@ -6,6 +6,7 @@ import rainflow
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.caveats import damage_caveats
 from cyclewise.ml.answers.curve import life_curve
 from cyclewise.ml.answers.damage import count_cycles, miner_damage
@@ -79,3 +80,11 @@ def test_a_still_history_does_no_damage(model, bar):
 def test_bad_histories_are_refused(model, bar, history, message):
     with pytest.raises(ModelError, match=message):
         miner_damage(model, bar, STRAIN, history)
+
+
+@pytest.mark.parametrize(("slenderness", "share"), [(6, 0), (3, 1)])
+def test_an_amplitude_tested_only_at_another_slenderness_is_extrapolated(rebar, slenderness, share):
+    bar = rebar.filter(campaign="xue2024-ref22", slenderness=slenderness).head(1)
+    history = [-0.007, 0.007, -0.007]
+    damage = miner_damage(LifeModel().fit(rebar), bar, "strain_amplitude", history)
+    assert damage.extrapolated_share == share

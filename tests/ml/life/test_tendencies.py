@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import spatial
 
 from cyclewise.ml import LifeModel
 from cyclewise.ml.life.health import LIVES, check_model
@@ -154,3 +155,15 @@ def test_a_load_tested_only_under_other_conditions_is_an_extrapolation(other):
     assert not model.predict(harsh)["extrapolated"].any()
     crossed = model.predict(usual.with_columns(**other))
     assert crossed["extrapolates_in"].to_list() == ["stress_amplitude_mpa"] * 3
+
+
+def test_a_load_and_a_slenderness_are_supported_only_where_tests_surround_them(bimetallic):
+    tested = np.log(bimetallic.select("strain_amplitude", "slenderness").to_numpy())
+    points = np.random.default_rng(0).uniform(tested.min(0), tested.max(0), (300, 2))
+    asked = pl.DataFrame(np.exp(points), ["strain_amplitude", "slenderness"])
+    model = LifeModel().fit(bimetallic)
+    reasons = model.predict(asked.with_columns(material=pl.lit(bimetallic["material"][0])))
+    edges = spatial.ConvexHull(tested).equations
+    distance = (points @ edges[:, :2].T + edges[:, 2]).max(axis=1)
+    assert set(reasons["extrapolates_in"].filter(distance < 0)) == {""}
+    assert set(reasons["extrapolates_in"].filter(distance > 0.02)) == {"load_at_slenderness"}
