@@ -75,7 +75,7 @@ def fit_constants(
     if load_range is None or np.ptp(np.log10(spaced(load_range, 2))) <= SAME_LOG_LOAD:
         raise ModelError(
             "Constants are fitted over a range of loads, and this material was not tested over "
-            "one. Give a lowest and a highest load."
+            "one under such conditions. Give a lowest and a highest load."
         )
     loads = spaced(load_range, FIT_POINTS)
     curve = life_curve(model, condition, load, loads, survival=survival, confidence=confidence)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.figures.canvas import BLUE, GREY, VERMILION, Picture, canvas, label, log_ticks
+from cyclewise.ml.life.temperatures import SAME_LEVEL_C
 
 # It starts at the cycles that the specimen reached.
 _ARROW = [(0, 0), (0.7, 0), (0.7, 0.15), (1, 0), (0.7, -0.15), (0.7, 0), (0, 0)]
@@ -30,7 +31,13 @@ def curve_picture(
 
     stated = condition.drop("material", "campaign").row(0, named=True)
     same = pl.all_horizontal(
-        pl.col(k).is_null() | pl.col(k).eq_missing(v) for k, v in stated.items()
+        pl.col(k).is_null()
+        | (
+            pl.col(k).is_between(v - SAME_LEVEL_C, v + SAME_LEVEL_C)
+            if k == "temperature_c" and v is not None
+            else pl.col(k).eq_missing(v)
+        )
+        for k, v in stated.items()
     )
     for part, colour, kind in ((~same, "#aaaaaa", "other conditions"), (same, "black", None)):
         broken, unbroken = (tests.filter(part, runout=flag) for flag in (False, True))
@@ -70,7 +77,7 @@ def curve_picture(
     axis.set_ylabel("strain amplitude (%)" if is_strain else label(load))
     log_ticks(axis.xaxis)
     log_ticks(axis.yaxis, 100 if is_strain else 1)
-    figure.legend(loc="outside lower center", ncols=3, fontsize=9)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=9, handletextpad=1.4)
     caption = (
         "Arrows are run-outs, whose life is at least that shown. Grey tests had other conditions."
     )

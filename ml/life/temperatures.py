@@ -8,7 +8,8 @@ import numpy as np
 from cyclewise.ml.life.descriptors import LARGE_WARMING_C
 
 # A furnace wanders, so 548 and 551 °C are one level.
-SAME_LEVEL = 15 / LARGE_WARMING_C
+SAME_LEVEL_C = 15.0
+SAME_LEVEL = SAME_LEVEL_C / LARGE_WARMING_C
 
 
 class Temperatures:
