@@ -10,6 +10,7 @@ from cyclewise.ml.life.descriptors import COLUMN, UNSAID, Descriptors
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
 from cyclewise.ml.life.materials import NOT_FOUND, TEMPERATURE, Materials, take
 from cyclewise.ml.life.regimes import Regimes
+from cyclewise.ml.life.temperatures import rows_of
 
 # Loads within 1% are the same load.
 SAME_LOG_LOAD = float(np.log10(1.01))
@@ -70,8 +71,9 @@ class LoadRange:
         least, greatest = np.full((2, len(found)), np.nan)
         tested = materials.curves.numbers[:, column]
         several = np.flatnonzero((materials.greatest > materials.least)[:, column])
-        for material in several[np.isin(several, found)]:
-            own, rows = materials.owner == material, found == material
+        edges = np.append(materials.starts, len(tested))
+        for material, rows in rows_of(several, found):
+            own = slice(*edges[material : material + 2])
             asked = curves.numbers[rows, column]
             least[rows] = np.interp(asked, *_lower_hull(tested[own], self.least[own]))
             greatest[rows] = -np.interp(asked, *_lower_hull(tested[own], -self.greatest[own]))

@@ -1,6 +1,6 @@
 """The temperatures at which groups of series were tested, and values between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -46,14 +46,21 @@ class Temperatures:
         The result is NaN for a group that was tested at one temperature only.
         """
         result = np.full(len(of), np.nan)
-        several = np.flatnonzero(self._span > 0)
-        for group in several[np.isin(several, of)]:
+        for group, rows in rows_of(np.flatnonzero(self._span > 0), of):
             own = slice(*self._edges[group : group + 2])
             values, levels = per_series[self._order[own]], self.level[self._order[own]]
             given = ~np.isnan(values)
             values, levels = values[given], levels[given]
             reduced = {level: reduce(values[levels == level]) for level in np.unique(levels)}
             if reduced:
-                rows, knots = of == group, [reduced[level] for level in levels]
+                knots = [reduced[level] for level in levels]
                 result[rows] = np.interp(temperature[rows], self._rising[own][given], knots)
         return result
+
+
+def rows_of(groups: np.ndarray, of: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield each of `groups` that occurs in `of`, and where. One sort serves them all."""
+    rows = np.flatnonzero(np.isin(of, groups))
+    rows = rows[np.argsort(of[rows], kind="stable")]
+    found, starts = np.unique(of[rows], return_index=True)
+    return zip(found.tolist(), np.split(rows, starts)[1:], strict=True)
