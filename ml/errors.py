@@ -8,6 +8,10 @@ class ModelError(ValueError):
     """The tests or settings cannot give an answer. The message says why, in a user's words."""
 
 
+class OutdatedModel(ModelError):
+    """A stored model has an earlier format. Its tests can still be read, and fitted again."""
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The end of an error message: the names that hold, or are close to, a wrong one."""
     by_case = {name.casefold(): name for name in known}

@@ -8,8 +8,9 @@ import polars as pl
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.family import Family
+from cyclewise.ml.errors import ModelError, OutdatedModel
+from cyclewise.ml.life.family import Family, ungather
+from cyclewise.ml.life.inputs import restore_tests
 from cyclewise.ml.life.priors import FAMILIES
 from cyclewise.ml.life.surface import Surface
 
@@ -39,13 +40,21 @@ def load(stored: bytes) -> dict[str, Family]:
         arrays = safetensors.numpy.load(stored)
         version = arrays["format_version"].item()
         if version != FORMAT_VERSION:
-            raise ModelError(
+            raise OutdatedModel(
                 f"The stored life model has format {version}, and this version of Cyclewise reads "
                 f"format {FORMAT_VERSION}. Fit it again."
             )
         return {name: _family(name, arrays) for name in FAMILIES if f"{name}.series" in arrays}
     except (SafetensorError, KeyError, pl.exceptions.PolarsError) as error:
         raise ModelError("This is not a stored life model, or it is damaged.") from error
+
+
+def stored_tests(stored: bytes) -> pl.DataFrame:
+    """The tests that a stored model was fitted on, in the vocabulary."""
+    return pl.concat(
+        restore_tests(ungather(family.series), "stress" if name == "stress" else "strain")
+        for name, family in load(stored).items()
+    )
 
 
 def _family(name: str, arrays: Mapping[str, np.ndarray]) -> Family:
