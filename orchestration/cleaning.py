@@ -65,3 +65,4 @@ def clean_and_publish(workspace: Workspace) -> None:
         if key != get_state(connection, "published") or not is_published(workspace):
             publish(workspace, connection)
             set_state(connection, "published", key)
+        workspace.change_marker.unlink(missing_ok=True)

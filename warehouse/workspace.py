@@ -31,6 +31,11 @@ class Workspace:
         return self.root / "models"
 
     @property
+    def dbt_models(self) -> Path:
+        """The lab's own dbt models, which are built with Cyclewise's."""
+        return self.root / "dbt"
+
+    @property
     def published(self) -> Path:
         """The stable path that SQL clients open. Its folder is a link to the newest snapshot."""
         return self.root / "published" / "cyclewise.duckdb"
@@ -46,6 +51,11 @@ class Workspace:
     @property
     def snapshots(self) -> Path:
         return self.internal / "snapshots"
+
+    @property
+    def change_marker(self) -> Path:
+        """Exists from just before the tests change until a snapshot shows the change."""
+        return self.internal / "change-waiting"
 
     @property
     def cache(self) -> Path:
