@@ -17,12 +17,8 @@ def stored_tests(
 ) -> pl.DataFrame:
     """Raw records in order, each with its `state` and the `reason` for it."""
     query = f"""
-        select {", ".join(["test_id", *columns])}, coalesce(state, 'current') as state, reason
-        from raw.records left join (
-            select test_id, arg_max(new_state, correction_id) as state,
-                arg_max(reason, correction_id) as reason
-            from raw.corrections group by test_id
-        ) using (test_id)
+        select {", ".join(["test_id", *columns])}, test_state as state, reason
+        from raw.records join raw.test_states using (test_id)
         where {where} order by test_id
     """
     return pl.DataFrame(connection.sql(query, params=parameters).to_arrow_table())

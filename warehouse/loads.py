@@ -9,6 +9,7 @@ import polars as pl
 
 from cyclewise.warehouse.corrections import correct, next_id, now
 from cyclewise.warehouse.database import Connection, insert, transaction
+from cyclewise.warehouse.derived import YIELD_RATIO
 from cyclewise.warehouse.differences import MEASURED, Difference, compare, find_repeats, matching
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading import LabFile
@@ -28,6 +29,7 @@ class Load:
     file_name: str
     load_id: int | None
     difference: Difference
+    remarks: tuple[str, ...] = ()
 
     @property
     def tests_added(self) -> int:
@@ -152,7 +154,7 @@ def _store(
     insert(connection, "raw.loads", pl.DataFrame([load]))
     first = next_id(connection, "raw.records", "test_id")
     new = difference.new.with_columns(load_id=load_id, test_id=pl.int_range(pl.len()) + first)
-    insert(connection, "raw.records", new)
+    insert(connection, "raw.records", new.with_columns(YIELD_RATIO))
     correct(connection, difference.gone, "replaced", f"Replaced by load {load_id}, {file.name}")
     _keep_exclusions(connection, new, difference.gone.filter(pl.col("state") == "excluded"))
     return load_id

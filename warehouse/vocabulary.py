@@ -1,32 +1,371 @@
-"""The fields of a test, named the same in files, SQL, Python and options."""
+"""The fields of a test, named the same in files, SQL, Python and options.
 
+The reader, the options and the captions derive from this table. tests/warehouse/test_vocabulary.py
+holds the stored tables, dbt and the manual to it.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["identity", "load", "condition", "property", "outcome"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of the table `tests`.
+
+    A condition is chosen for a test, and a property belongs to the heat that was tested. Outcomes
+    are never features. `dimension` is a key of the reader's table of units. `headers` and `symbols`
+    are patterns for a header in lower case, its words joined. A symbol can mean other things
+    (N is also nitrogen), so it gives way to a name.
+    """
+
+    name: str
+    type: type
+    role: Role
+    description: str
+    unit: str = ""
+    dimension: str | None = None
+    caption: str = "{}"
+    choices: tuple[str, ...] = ()
+    headers: str = ""
+    symbols: str = ""
+
+
+ID = "(?:id|no|nr|number|name|label|code)"
+STRAIN, STRESS = "(?:strain|dehnungs?|(?:ε|eps|epsilon)(?:t|tot)?)", "(?:stress|spannungs?|σ|sigma)"
+AMPLITUDE = "(?:a|amp|ampl|amplitude)"
+PLASTIC = "(?:(?:plastic|inelastic)strain|ε(?:p|pl|in))"
+END = "(?:failure|fracture|rupture|fail|break)"
+LIFE = (
+    f"(?:(?:number|no|n|num|nb)?cycles?(?:count|number)?{END}?(?:life)?|(?:[lh]cf)?life(?:time)?"
+    f"|nf|n{END})"
+)
+_STRENGTH = "(?:strength|stress)"
+_OF_SPECIMEN = "(?:bar|gauge|gage|specimen|sample|plate|sheet|wall)?"
+
+_FIELDS = (
+    Field(
+        "specimen",
+        str,
+        "identity",
+        "The lab's label. Replicates may share one.",
+        headers=f"(?:specimen|sample|coupon|spec|proben?){ID}?",
+        symbols=f"(?:sl|serial|s)?{ID}",
+    ),
+    Field(
+        "material",
+        str,
+        "identity",
+        "What was tested.",
+        headers=f"(?:materials?|werkstoff|mat[ée]riau)(?:{ID}|type|designation)?",
+        symbols=f"(?:alloy|steel|superalloy|grade|legierung)(?:{ID}|grade|type|designation)?"
+        "|materialgrade|(?:base|parent)(?:material|metal)|composition|laminate|type",
+    ),
+    Field(
+        "campaign",
+        str,
+        "identity",
+        "One lab's test programme, or one paper.",
+        headers=f"campaign{ID}?",
+    ),
+    Field(
+        "control",
+        str,
+        "load",
+        "The amplitude that the rig held, strain or stress. The other is an outcome.",
+        caption="{} control",
+        choices=("strain", "stress"),
+        headers="(?:load)?control(?:mode|type)?",
+    ),
+    Field(
+        "strain_amplitude",
+        float,
+        "load",
+        "Half the total strain range, as a fraction.",
+        "fraction",
+        "strain",
+        "strain amplitude {:g}",
+        headers=f"{STRAIN}{AMPLITUDE}t?|(?:amplitude|alternating){STRAIN}"
+        f"|(?:δ|delta)(?:{STRAIN}|et?)/2",
+        symbols="et?a",
+    ),
+    Field(
+        "stress_amplitude_mpa",
+        float,
+        "load",
+        "Half the stress range, in MPa.",
+        "MPa",
+        "stress",
+        "{:g} MPa",
+        headers=f"{STRESS}(?:{AMPLITUDE}|alt)|(?:amplitude|alternating){STRESS}"
+        f"|(?:δ|delta)(?:{STRESS}|s)/2",
+        symbols="sa|samp|salt",
+    ),
+    Field(
+        "cycles",
+        float,
+        "outcome",
+        "Full cycles. A lower bound on life for a run-out.",
+        "cycles",
+        "life",
+        "{:g} cycles",
+        headers=f"{LIFE}|(?:last|schwing)spiel(?:zahl|e)|zyklen",
+        symbols="n",
+    ),
+    Field(
+        "runout",
+        bool,
+        "outcome",
+        "True if the test stopped unbroken.",
+        headers="(?:is)?(?:runouts?|(?:right)?censored|survived|suspended|unbroken|durchläufer|r/?o"
+        "|stopped|no(?:t)?(?:failure|failed|broken))(?:flag|y/n|yes/no)?",
+    ),
+    Field(
+        "temperature_c",
+        float,
+        "condition",
+        "Test temperature, in °C.",
+        "°C",
+        "temperature",
+        "{:g} °C",
+        headers="(?:furnace|chamber|specimen|set|setpoint|service|operating|prüf)?"
+        "(?:temp|temp[eé]rature?)",
+        symbols="t",
+    ),
+    Field(
+        "load_ratio",
+        float,
+        "condition",
+        "Minimum over maximum stress, R. It is -inf from zero to compression.",
+        "",
+        "number",
+        "R {:g}",
+        headers="(?:load|stress|r)ratio|rvalue|rσ|(?:σ|s)min/(?:σ|s)max|spannungsverhältnis",
+        symbols="r",
+    ),
+    Field(
+        "frequency_hz",
+        float,
+        "condition",
+        "Cycles per second.",
+        "Hz",
+        "frequency",
+        "{:g} Hz",
+        headers="(?:load(?:ing)?|cyclic|prüf)?freq(?:uency|uenz)?",
+        symbols="f",
+    ),
+    Field(
+        "slenderness",
+        float,
+        "condition",
+        "Unsupported length over diameter, L/d.",
+        "",
+        "number",
+        "L/d {:g}",
+        headers="slenderness(?:ratio)?|[ls]/db?(?:ratio)?",
+        symbols="λ",
+    ),
+    Field(
+        "diameter_mm",
+        float,
+        "property",
+        "Diameter, in mm.",
+        "mm",
+        "length",
+        "d {:g} mm",
+        headers=f"{_OF_SPECIMEN}(?:diameter|diam?)|ø|⌀|durchmesser",
+        symbols="d[b0]?|φ",
+    ),
+    Field(
+        "yield_strength_mpa",
+        float,
+        "property",
+        "Yield or 0.2% proof strength fy, in MPa.",
+        "MPa",
+        "stress",
+        "fy {:g} MPa",
+        headers=f"(?:02%?)?(?:offset|tensile)?(?:yield{_STRENGTH}?|proof{_STRENGTH}|t?ys)(?:02%?)?"
+        "|fy|rp02|re[hl]|σy|σys|σ02|sy|streckgrenze",
+    ),
+    Field(
+        "tensile_strength_mpa",
+        float,
+        "property",
+        "Tensile strength fu, in MPa.",
+        "MPa",
+        "stress",
+        "fu {:g} MPa",
+        headers=f"ultimate(?:tensile)?{_STRENGTH}|tensilestrength|fu|rm|(?:tensile)?uts|ts"
+        "|σu|σuts|σb|su|zugfestigkeit",
+    ),
+    Field(
+        "elongation_pct",
+        float,
+        "property",
+        "Elongation in the tensile test, in percent.",
+        "%",
+        "elongation",
+        "elongation {:g}%",
+        headers=f"(?:tensile)?elong(?:ation)?(?:(?:after)?{END})?|el|a5|bruchdehnung",
+    ),
+    Field(
+        "loading",
+        str,
+        "condition",
+        "Axial, bending, rotating bending or torsion.",
+        choices=("axial", "bending", "rotating bending", "torsion"),
+        headers="loading(?:type|mode)?|load(?:type|mode)|(?:type|mode)load(?:ing)?",
+    ),
+    Field(
+        "strain_ratio",
+        float,
+        "condition",
+        "Minimum over maximum strain.",
+        "",
+        "number",
+        "strain ratio {:g}",
+        headers="strainratio|rε|εmin/εmax",
+    ),
+    Field(
+        "hold_time_s",
+        float,
+        "condition",
+        "Dwell in each cycle, in seconds.",
+        "s",
+        "time",
+        "hold {:g} s",
+        headers="(?:hold|dwell)(?:time|period)?",
+    ),
+    Field(
+        "environment",
+        str,
+        "condition",
+        "The medium around the specimen.",
+        headers="environment|atmosphere",
+    ),
+    Field(
+        "material_class",
+        str,
+        "property",
+        "The kind of material, such as steel or titanium.",
+        choices=(
+            *("steel", "stainless steel", "cast iron", "aluminium", "titanium", "nickel"),
+            *("magnesium", "copper", "cobalt", "composite", "polymer", "other"),
+        ),
+        headers="(?:materials?|alloy)(?:class|family|category)|classmaterial",
+    ),
+    Field(
+        "stress_concentration",
+        float,
+        "condition",
+        "The elastic stress concentration factor Kt.",
+        "",
+        "number",
+        "Kt {:g}",
+        headers="(?:theoretical|elastic|notch)?(?:stressconcentration(?:factor)?|kt|scf)"
+        "|αk|formzahl",
+    ),
+    Field(
+        "surface",
+        str,
+        "condition",
+        "The surface's finish, in the lab's words.",
+        headers="surface(?:finish|condition|state)?|oberfläche",
+        symbols="finish",
+    ),
+    Field(
+        "joint",
+        str,
+        "condition",
+        "The kind of welded joint, such as butt or cruciform.",
+        caption="{} joint",
+        choices=(
+            *("butt", "lap", "cruciform", "tee", "spot", "transverse attachment"),
+            *("longitudinal attachment", "cover plate", "tubular", "corner", "fillet", "other"),
+        ),
+        headers="(?:weld(?:ed|ing)?)?joint(?:type|configuration)?|type(?:joint|weld)|weldtype",
+    ),
+    Field(
+        "treatment",
+        str,
+        "condition",
+        "Heat treatment, or treatment after welding, in the lab's words.",
+        headers="(?:heat|thermal|post|postweld)?treatment|wärmebehandlung",
+        symbols="temper",
+    ),
+    Field(
+        "thickness_mm",
+        float,
+        "condition",
+        "Thickness, in mm.",
+        "mm",
+        "length",
+        "t {:g} mm",
+        headers=f"{_OF_SPECIMEN}(?:thickness|thk)|dicke",
+        symbols="t",
+    ),
+    Field(
+        "modulus_gpa",
+        float,
+        "property",
+        "Young's modulus, in GPa.",
+        "GPa",
+        "modulus",
+        "E {:g} GPa",
+        headers="(?:youngs?|elastic|tensile|e)?modul(?:us)?(?:elasticity)?",
+        symbols="e",
+    ),
+    Field(
+        "strain_rate_per_s",
+        float,
+        "condition",
+        "Strain rate, as a fraction per second.",
+        "1/s",
+        "rate",
+        "strain rate {:g}/s",
+        headers="strainrate|ε̇|dε/dt",
+    ),
+    Field(
+        "stable_stress_amplitude_mpa",
+        float,
+        "outcome",
+        "The stress amplitude of a strain-controlled test at half life, in MPa.",
+        "MPa",
+        "stress",
+        headers=f"stable(?:{STRESS}{AMPLITUDE}|δσ/2|sa)",
+    ),
+    Field(
+        "plastic_strain_amplitude",
+        float,
+        "outcome",
+        "Half the plastic strain range at half life, as a fraction.",
+        "fraction",
+        "strain",
+        headers=f"(?:stable)?(?:{PLASTIC}{AMPLITUDE}|δ{PLASTIC}/2|εapl?)",
+    ),
+    Field(
+        "simulated",
+        bool,
+        "identity",
+        "True for generated tests, which nobody measured.",
+        headers="(?:is)?(?:simulated|synthetic)",
+    ),
+)
+
+FIELD_TABLE = {field.name: field for field in _FIELDS}
+
+
+def named(*roles: Role) -> list[str]:
+    return [field.name for field in _FIELDS if field.role in roles]
+
+
+FIELDS = {field.name: field.type for field in _FIELDS}
+# Tests of one campaign, material and control lie on one curve if these and the descriptors agree.
+CONDITIONS = named("condition", "property")
+OUTCOMES = named("outcome")
 AMPLITUDES = {"strain": "strain_amplitude", "stress": "stress_amplitude_mpa"}
 RATIOS = {"strain": "strain_ratio", "stress": "load_ratio"}
-LOADINGS = ("axial", "bending", "rotating bending", "torsion")
-
-FIELDS: dict[str, type] = {
-    "specimen": str,
-    "material": str,
-    "campaign": str,
-    "control": str,
-    "strain_amplitude": float,
-    "stress_amplitude_mpa": float,
-    "cycles": float,
-    "runout": bool,
-    "temperature_c": float,
-    "load_ratio": float,
-    "frequency_hz": float,
-    "slenderness": float,
-    "diameter_mm": float,
-    "yield_strength_mpa": float,
-    "tensile_strength_mpa": float,
-    "elongation_pct": float,
-    "loading": str,
-    "strain_ratio": float,
-    "hold_time_s": float,
-    "environment": str,
-    "simulated": bool,
-}
 
 # All that a file says of one specimen. The last two are JSON objects of its other columns.
 RECORD: dict[str, type] = {**FIELDS, "descriptors": str, "notes": str}

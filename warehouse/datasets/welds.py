@@ -5,10 +5,10 @@ from dataclasses import replace
 import fastexcel
 import polars as pl
 
+from cyclewise.warehouse.reading.choices import OTHER, classify
 from cyclewise.warehouse.reading.grids import Grid, grid_of
 from cyclewise.warehouse.reading.measurements import ROOM
 from cyclewise.warehouse.reading.numbers import MISSING
-from cyclewise.warehouse.reading.specimens import CHOICES
 from cyclewise.warehouse.vocabulary import ROOM_TEMPERATURE_C
 
 # The third sheet of points has forces, which give no stress without a section.
@@ -32,6 +32,7 @@ _CONDITIONS = {
     "frequency_hz": "Frequency (Hz)",
     "thickness_mm": "Fatigue Specimen Thickness (mm)",
     "stress_concentration": "Stress Concentration Factor",
+    "modulus_gpa": "Base Young's Modulus (GPa)",
 }
 _TENSILE = {
     "yield_strength_mpa": ("Base Yield Strength (MPa)", "Weld Yield Strength (MPa)"),
@@ -92,19 +93,28 @@ def _series(parameters: pl.DataFrame) -> pl.DataFrame:
         pl.when(numbers[name].is_null()).then(f"{column}: " + pl.col(column))
         for name, column in sources.items()
     )
-    test_type = pl.col("Fatigue Test Type")
     return parameters.select(
         "dataset_id",
         material=pl.coalesce(steel, "joint " + pl.col("dataset_id")),
         campaign="DOI",
         **numbers,
-        loading=pl.coalesce(
-            pl.when(test_type.str.contains(f"(?i){pattern}")).then(pl.lit(loading))
-            for loading, pattern in CHOICES["loading"].items()
-        ),
+        loading=classify("loading", parameters["Fatigue Test Type"]),
+        material_class=material_classes(parameters["Base Material"]),
         **{name: pl.col(column) for name, column in _TEXTS.items()},
         notes=pl.concat_str(unread, separator="; ", ignore_nulls=True),
     )
+
+
+def material_classes(names: pl.Series) -> pl.Series:
+    """The class of each base material. A joint of two classes is `other`."""
+    parts = names.str.replace_all(r"(?i)[,;/+&]| (?:and|to|with) ", "\n").str.split("\n")
+    rows = parts.to_frame("part").with_row_index().explode("part")
+    rows = rows.with_columns(kind=classify("material_class", rows["part"].str.strip_chars()))
+    kinds = pl.col("kind").drop_nulls().unique().sort()
+    # One part of a name may say "steel" and another "stainless".
+    is_one = kinds.replace("stainless steel", "steel").n_unique() <= 1
+    kind = pl.when(is_one).then(kinds.first()).otherwise(pl.lit(OTHER))
+    return rows.group_by("index", maintain_order=True).agg(kind=kind)["kind"]
 
 
 def _number(column: str) -> pl.Expr:

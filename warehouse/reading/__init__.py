@@ -1,6 +1,14 @@
 """Files as labs keep them, read into the vocabulary: tests, conditions and histories."""
 
-from cyclewise.warehouse.reading.files import LabFile, read_condition, read_conditions, read_tests
+from cyclewise.warehouse.reading.files import (
+    LabFile,
+    Questions,
+    read_condition,
+    read_conditions,
+    read_questions,
+    read_tests,
+)
+from cyclewise.warehouse.reading.headers import field_named
 from cyclewise.warehouse.reading.history import HISTORY_UNITS, History, read_history
 from cyclewise.warehouse.reading.options import Layout, Options
 
@@ -10,8 +18,11 @@ __all__ = [
     "LabFile",
     "Layout",
     "Options",
+    "Questions",
+    "field_named",
     "read_condition",
     "read_conditions",
     "read_history",
+    "read_questions",
     "read_tests",
 ]

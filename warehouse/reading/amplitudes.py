@@ -32,7 +32,7 @@ def derive_loads(
         ratio = _ratio(kind, derived.get(field, nothing), values)
         if ratio is not None:
             # The ratio of what was not controlled is an outcome.
-            ratio = ratio.set((control != kind) | ~ratio.is_finite().fill_null(False), None)
+            ratio = ratio.set((control != kind) | ratio.is_nan().fill_null(True), None)
             derived[RATIOS[kind]] = values.get(RATIOS[kind], nothing).fill_null(ratio)
         _check(kind, derived.get(field), control == kind, sources, problems)
     return {**derived, "control": control}
@@ -66,7 +66,7 @@ def _ratio(kind: str, amplitude: pl.Series, values: Mapping[str, pl.Series]) -> 
     else:
         return None
     # Rounded loads give ratios of 0.0998 and 0.1003 for what was one R.
-    return ((mean - amplitude) / (mean + amplitude)).round(2)
+    return ((mean - amplitude) / ((mean + amplitude).round(9) + 0.0)).round(2)
 
 
 def _check(

@@ -1,8 +1,11 @@
 """A whole file, as tests to load or as conditions to predict."""
 
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 import polars as pl
@@ -13,8 +16,11 @@ from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids
 from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.options import Layout, Options
 from cyclewise.warehouse.reading.specimens import Specimens, understand
-from cyclewise.warehouse.reading.tables import Table, find_table, is_number
-from cyclewise.warehouse.vocabulary import AMPLITUDES, RECORD
+from cyclewise.warehouse.reading.tables import Table, distinct_names, find_table, is_number
+from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS, RECORD
+
+# A path, or a Polars or pandas frame.
+Source = Any
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,55 @@ class LabFile:
     layouts: list[list[str]]
     campaign_is_set: bool
 
+    @property
+    def tests(self) -> pl.DataFrame:
+        """The tests in the vocabulary, with their other columns as JSON in `descriptors`."""
+        return self.records.select(*FIELDS, "descriptors")
 
-def read_tests(path: Path, options: Options) -> LabFile:
-    content = read_bytes(path)
-    name = normalize("NFC", path.name.encode(errors="replace").decode())
-    return tests_in(name, content, read_grids(name, content), options)
+
+@dataclass(frozen=True)
+class Questions:
+    """`conditions` has the rows in order: the fields that they give, and their descriptors."""
+
+    conditions: pl.DataFrame
+    remarks: list[str]
+
+
+def read_tests(source: Source, options: Options | None = None, name: str | None = None) -> LabFile:
+    """Read a file, or a Polars or pandas frame whose campaign is `name` unless it has its own."""
+    return tests_in(*_opened(source, name), options or Options())
+
+
+def read_questions(source: Source, options: Options | None = None) -> Questions:
+    name, _, grids = _opened(source, None)
+    sheets, remarks = _read_sheets(name, grids, options or Options(), frozenset({"load"}))
+    return Questions(pl.concat(map(_conditions, sheets), how="diagonal_relaxed"), remarks)
+
+
+def _opened(source: Source, name: str | None) -> tuple[str, bytes, list[Grid]]:
+    if isinstance(source, str | PathLike):
+        path = Path(source)
+        content = read_bytes(path)
+        name = normalize("NFC", path.name.encode(errors="replace").decode())
+    else:
+        name, content = f"{name or 'table'}.parquet", _as_parquet(source)
+    return name, content, read_grids(name, content)
+
+
+def _as_parquet(frame: Any) -> bytes:
+    """A frame is kept, and read, as the file that it would be saved as."""
+    if not isinstance(frame, pl.DataFrame):
+        if not hasattr(frame, "reset_index"):
+            raise WarehouseError(
+                f"Expected a path, or a Polars or pandas frame, not a {type(frame).__name__}."
+            )
+        # A pandas column may mix numbers and text, and a named index holds data.
+        frame = frame.reset_index(drop=not any(frame.index.names)).astype("string")
+        names = distinct_names([str(name) for name in frame.columns])
+        frame = pl.from_pandas(frame.set_axis(names, axis="columns"))
+    content = io.BytesIO()
+    frame.write_parquet(content)
+    return content.getvalue()
 
 
 def tests_in(name: str, content: bytes, grids: Sequence[Grid], options: Options) -> LabFile:
@@ -70,10 +120,7 @@ def read_conditions(
     kept: Sequence[Layout] = (),
 ) -> pl.DataFrame:
     """A file's rows in order, with the fields that it has and its descriptors as plain columns."""
-    options = Options(mapping or {}, settings or {}, kept)
-    grids = read_grids(path.name, read_bytes(path))
-    sheets, _ = _read_sheets(path.name, grids, options, frozenset({"load"}))
-    return pl.concat(map(_conditions, sheets), how="diagonal_relaxed")
+    return read_questions(path, Options(mapping or {}, settings or {}, kept)).conditions
 
 
 def read_condition(values: Mapping[str, str]) -> pl.DataFrame:

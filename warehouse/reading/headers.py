@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from cyclewise.warehouse.reading.units import UNITS, Unit, find_unit
-from cyclewise.warehouse.vocabulary import AMPLITUDES
+from cyclewise.warehouse.vocabulary import AMPLITUDES, END, FIELD_TABLE, ID, LIFE, STRAIN, STRESS
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,10 @@ class Quantity:
     symbols: str = ""
 
 
-def _loads(kind: str, letter: str, latin: str) -> dict[str, Quantity]:
-    """The ways to state a strain or a stress, the most direct first."""
-    field, word = AMPLITUDES[kind], f"(?:{kind}|{letter})"
-    either = f"(?:{word}|{latin})"
-    amplitude = f"{word}(?:a|amp|ampl|amplitude)|(?:amplitude|alternating){word}"
+def _forms(kind: str, word: str, latin: str) -> dict[str, Quantity]:
+    """The other ways to state a strain or a stress, the most direct first."""
+    field, either = AMPLITUDES[kind], f"(?:{word}|{latin})"
     return {
-        field: Quantity(field, kind, f"{amplitude}|(?:δ|delta){either}/2", f"{latin}a"),
         f"{kind}_range": Quantity(
             field, kind, f"{word}(?:r|range)|range{word}|(?:δ|delta){either}"
         ),
@@ -39,70 +36,19 @@ def _loads(kind: str, letter: str, latin: str) -> dict[str, Quantity]:
     }
 
 
-_END = "(?:failure|fracture|rupture|fail)"
-_LIFE = f"(?:(?:number|no|n|num)?cycles?(?:count|number)?{_END}?|(?:[lh]cf)?life(?:time)?|nf)"
-_ID = "(?:id|no|nr|number|name|label|code)"
-_STRENGTH = "(?:strength|stress)"
-
 QUANTITIES = {
-    "specimen": Quantity(
-        "specimen", None, f"(?:specimen|sample|coupon|spec){_ID}?", f"(?:sl|serial)?{_ID}"
-    ),
-    "material": Quantity(
-        "material", None, "materials?(?:name|type)?|werkstoff", "(?:steel|alloy)?(?:grade|type)?"
-    ),
-    "campaign": Quantity("campaign", None, f"campaign{_ID}?"),
-    "control": Quantity("control", None, "control(?:mode|type)?"),
-    **_loads("strain", "(?:ε|eps|epsilon)t?", "et?"),
-    **_loads("stress", "(?:σ|sigma)", "s"),
-    "cycles": Quantity("cycles", "life", f"{_LIFE}|n{_END}|(?:last|schwing)spielzahl", "n"),
-    "reversals": Quantity("cycles", "life", f"(?:number|no)?reversals{_END}?|2[x*·]?nf?"),
-    "log_cycles": Quantity("cycles", "number", f"(?:log|lg)(?:10)?(?:{_LIFE}|n)"),
-    "runout": Quantity(
-        "runout",
-        None,
-        "(?:is)?(?:runouts?|(?:right)?censored|survived|suspended|unbroken|durchläufer|r/?o|stopped"
-        "|no(?:t)?(?:failure|failed|broken))(?:flag|y/n|yes/no)?",
-    ),
+    **{
+        field.name: Quantity(field.name, field.dimension, field.headers, field.symbols)
+        for field in FIELD_TABLE.values()
+    },
+    **_forms("strain", STRAIN, "et?"),
+    **_forms("stress", STRESS, "s"),
+    "reversals": Quantity("cycles", "life", f"(?:number|no)?reversals{END}?|2[x*·]?nf?"),
+    "log_cycles": Quantity("cycles", "number", f"(?:log|lg)(?:10)?(?:{LIFE}|n)"),
     "fractured": Quantity(
         "fractured", None, "(?:is|has)?(?:fractured?|failed|failure|broken?)(?:flag|y/n|yes/no)?"
     ),
     "status": Quantity("status", None, "status|result|outcome|event|censor(?:ing)?"),
-    "temperature_c": Quantity(
-        "temperature_c",
-        "temperature",
-        "(?:furnace|chamber|specimen)?(?:temp|temperature?)",
-        "t",
-    ),
-    "load_ratio": Quantity(
-        "load_ratio", "number", "(?:load|stress|r)ratio|rvalue|rσ|(?:σ|s)min/(?:σ|s)max", "r"
-    ),
-    "strain_ratio": Quantity("strain_ratio", "number", "strainratio|rε|εmin/εmax"),
-    "frequency_hz": Quantity("frequency_hz", "frequency", "(?:load(?:ing)?)?freq(?:uency)?", "f"),
-    "slenderness": Quantity(
-        "slenderness", "number", "slenderness(?:ratio)?|[ls]/db?(?:ratio)?", "λ"
-    ),
-    "diameter_mm": Quantity(
-        "diameter_mm", "length", "(?:bar|gauge|gage|specimen)?(?:diameter|diam?)|ø|⌀", "d[b0]?|φ"
-    ),
-    "yield_strength_mpa": Quantity(
-        "yield_strength_mpa",
-        "stress",
-        f"(?:02%?)?(?:offset)?(?:yield{_STRENGTH}?|proof{_STRENGTH}|ys)(?:02%?)?"
-        "|fy|rp02|re[hl]|σy|σys|σ02|sy",
-    ),
-    "tensile_strength_mpa": Quantity(
-        "tensile_strength_mpa",
-        "stress",
-        f"ultimate(?:tensile)?{_STRENGTH}|tensilestrength|fu|rm|uts|ts|σu|σuts|su",
-    ),
-    "elongation_pct": Quantity(
-        "elongation_pct", "elongation", "elong(?:ation)?(?:(?:after)?fracture|break)?|el|a5"
-    ),
-    "loading": Quantity("loading", None, "loading(?:type|mode)?|load(?:type|mode)"),
-    "hold_time_s": Quantity("hold_time_s", "time", "(?:hold|dwell)(?:time)?"),
-    "environment": Quantity("environment", None, "environment|atmosphere"),
-    "simulated": Quantity("simulated", None, "(?:is)?(?:simulated|synthetic)"),
 }
 
 _FILLER = re.compile(
@@ -120,7 +66,7 @@ _NOTE = re.compile(
     r"|\b(?:stress|strain) range|^δ?[εσ] ?[pe]|^(?:(?:start|end|test|run) )?time(?: h| s| min)?$"
     r"|^(?:(?:test|load|condition|curve) id|yield ratio|dataset|descriptors|trainable)$"
 )
-_LABEL = re.compile(rf"(?:heat|batch|lot|cast|series|group|reference|ref) ?{_ID}?")
+_LABEL = re.compile(rf"(?:heat|batch|lot|cast|series|group|reference|ref) ?{ID}?")
 
 
 @dataclass(frozen=True)
@@ -151,6 +97,13 @@ def is_label(header: str) -> bool:
     return bool(_LABEL.fullmatch(" ".join(_words(header)).strip(" .#")))
 
 
+def field_named(header: str) -> str | None:
+    """The field that a column under this header gives."""
+    meaning = recognise(header)
+    field = QUANTITIES[meaning.quantity].field if meaning else None
+    return field if field in FIELD_TABLE else None
+
+
 @lru_cache(maxsize=4096)
 def recognise(header: str) -> Meaning | None:
     """Read a header as a name, then perhaps its symbol, then perhaps its unit."""
@@ -168,7 +121,7 @@ def recognise(header: str) -> Meaning | None:
             unit = find_unit(dimension, bracket)
             meaning = replace(meaning, unit=unit, strange=None if unit else bracket or header)
     # By convention t is a thickness or a time, F a force, and dB the share of type B inclusions.
-    return None if header.strip() in {"t", "F", "dB"} else meaning
+    return None if header.strip() in {"t", "F", "dB", "E", "e"} else meaning
 
 
 def _words(header: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The numeric columns of a table, in the vocabulary's units."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -9,7 +10,7 @@ from cyclewise.warehouse.reading.headers import is_label, plain
 from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, is_blank, split_numbers
 from cyclewise.warehouse.reading.problems import Problems, map_option
 from cyclewise.warehouse.reading.units import SURELY_A_FRACTION, Unit, find_unit, usual_unit
-from cyclewise.warehouse.vocabulary import AMPLITUDES, ROOM_TEMPERATURE_C
+from cyclewise.warehouse.vocabulary import AMPLITUDES, RATIOS, ROOM_TEMPERATURE_C
 
 # Enough for any measurement, and few enough that 0.6% and 0.006 are the same number.
 FIGURES = 12
@@ -17,6 +18,7 @@ FIGURES = 12
 LARGEST_FRACTION = 0.15
 
 ROOM = r"(?i)^(?:r\.?t\.?|room(?: temp\w*\.?)?|amb(?:ient)?\.?(?: temp\w*)?)$"
+INFINITE = r"(?i)^[-−–+±]? ?(?:∞|inf(?:inity)?)$"
 _SIGNED = ("_max", "_min", "_mean", "_ratio", "temperature_c", "log_cycles")
 _IMPERIAL = {"ksi", "psi", "inches", "°F"}
 
@@ -69,6 +71,8 @@ class Measurements:
             result = result.round(6).set(
                 cells.str.contains(ROOM).fill_null(False), ROOM_TEMPERATURE_C
             )
+        if column.quantity in RATIOS.values():
+            result = result.set(cells.str.contains(INFINITE).fill_null(False), -math.inf)
         unread = result.is_null() & ~is_blank(cells)
         self.problems.add_cells(cells, unread, f"is not a number in a unit of {column.quantity}.")
         return self._in_range(column, result)

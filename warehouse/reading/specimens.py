@@ -7,6 +7,7 @@ import polars as pl
 
 from cyclewise.warehouse.reading.amplitudes import derive_loads
 from cyclewise.warehouse.reading.blocks import fill_blocks, fill_conditions
+from cyclewise.warehouse.reading.choices import AS_TYPED, SPELLINGS, choose, has_other, says_more
 from cyclewise.warehouse.reading.columns import (
     DEFAULT,
     DESCRIPTOR,
@@ -24,18 +25,7 @@ from cyclewise.warehouse.reading.options import SWITCHES, Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
 from cyclewise.warehouse.reading.runouts import find_runouts, without_bounds, yes_or_no
 from cyclewise.warehouse.reading.tables import UNNAMED, Table
-from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS
-
-# The first pattern that a cell matches gives its value.
-CHOICES = {
-    "control": {"strain": "^(?:total )?strain|^ε|^disp", "stress": "^stress|^load|^force|^σ"},
-    "loading": {
-        "rotating bending": "rota(?:ting|ry|tional).?bend",
-        "bending": "bend|flex",
-        "torsion": "^tors",
-        "axial": "^(?:uni)?axial|^tens|^push.?pull",
-    },
-}
+from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, FIELD_TABLE, FIELDS
 
 
 @dataclass(frozen=True)
@@ -61,7 +51,7 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     origins = {column.name: origin for column, origin, _ in given}
     problems = Problems(table.grid.place, table.rows, origins)
     controls = [
-        _choice("control", pl.Series([v])).item() for c, _, v in given if c.field == "control"
+        choose("control", pl.Series([v])).item() for c, _, v in given if c.field == "control"
     ]
     columns = settle([*columns, *(c for c, _, _ in given)], next(iter(controls), None), problems)
     _check_required(table, columns, required, problems)
@@ -89,6 +79,11 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         for c in columns
         if c.quantity == DESCRIPTOR
     }
+    for c in columns:
+        if c.field in SPELLINGS and has_other(c.field):
+            text = cells[c.name].set(~says_more(cells[c.name], fields[c.field]), None)
+            if text.count():
+                descriptors[AS_TYPED.format(c.field)] = (text.clear(len(text)).cast(float), text)
     _check_overflow(table, columns, problems)
     problems.refuse_if_any()
 
@@ -197,24 +192,17 @@ def _read_fields(
 def _read_text(column: Column, cells: pl.Series, problems: Problems) -> pl.Series:
     if column.field == "simulated":
         values, expected = yes_or_no(cells), "true or false"
-    elif column.field in CHOICES:
-        values, expected = _choice(column.field, cells), " or ".join(CHOICES[column.field])
+    elif column.field in SPELLINGS:
+        values = choose(column.field, cells)
+        expected = " or ".join(FIELD_TABLE[column.field].choices)
     else:
         text = cells.str.normalize("NFC").str.replace_all(r"\s+", " ")
-        return text.set(is_blank(text), None) if column.field == "environment" else text
+        return text.set(is_blank(text), None) if column.field in CONDITIONS else text
     cause = f"is not {expected}."
     if column.name not in problems.origins:
         cause += f" If the column means something else, give {map_option(column.name, DESCRIPTOR)}."
     problems.add_cells(cells, values.is_null() & ~is_blank(cells), cause)
     return values
-
-
-def _choice(field: str, cells: pl.Series) -> pl.Series:
-    matches = (
-        pl.when(cells.str.contains(f"(?i){pattern}")).then(pl.lit(value))
-        for value, pattern in CHOICES[field].items()
-    )
-    return pl.select(pl.coalesce(matches)).to_series()
 
 
 def _check_overflow(table: Table, columns: list[Column], problems: Problems) -> None:

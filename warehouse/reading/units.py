@@ -48,6 +48,20 @@ UNITS = {
     "length": _spelt(("mm", 1), ("cm", 10), ("m", 1e3), ('inches inch in "', 25.4)),
     "frequency": _spelt(("Hz 1/s cps", 1), ("kHz", 1e3), ("cpm rpm 1/min", 1 / 60)),
     "time": _spelt(("s sec seconds", 1), ("min minutes", 60), ("h hr hrs hours", 3600)),
+    "modulus": _spelt(
+        ("GPa kN/mm2", 1),
+        ("MPa N/mm2", 1e-3),
+        ("Pa", 1e-9),
+        ("Msi", 6.894757293168),
+        ("ksi", 6.894757293168e-3),
+        ("psi", 6.894757293168e-6),
+    ),
+    "rate": _spelt(
+        ("1/s /s s-1 s−1 pers persec persecond 1/sec /sec sec-1 mm/mm/s", 1),
+        ("%/s %/sec %s-1 %s−1", 1e-2),
+        ("1/min /min min-1", 1 / 60),
+        ("%/min", 1e-2 / 60),
+    ),
     "elongation": _spelt(("percent % pct", 1), ("fraction mm/mm", 100)),
     "life": _spelt(
         ("cycles cycle cyc - count", 1),

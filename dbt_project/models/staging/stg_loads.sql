@@ -4,6 +4,7 @@ select
     sha256,
     campaigns,
     understood_as,
+    remarks,
     dataset,
     credit,
     licence,

@@ -1,30 +1,7 @@
 select
-    test_id,
-    load_id,
-    sheet,
-    file_row,
-    cells as cells_as_typed,
-    specimen,
-    material,
-    campaign,
-    control,
-    strain_amplitude,
-    stress_amplitude_mpa,
-    cycles,
-    runout,
-    temperature_c,
-    load_ratio,
-    frequency_hz,
-    slenderness,
-    diameter_mm,
-    yield_strength_mpa,
-    tensile_strength_mpa,
-    elongation_pct,
-    loading,
-    strain_ratio,
-    hold_time_s,
-    environment,
-    descriptors,
-    notes,
-    simulated
-from {{ source('raw', 'records') }}
+    records.* exclude (cells),  -- noqa: RF02
+    records.cells as cells_as_typed,
+    test_states.test_state
+from {{ source('raw', 'records') }} as records
+inner join {{ source('raw', 'test_states') }} as test_states
+    on records.test_id = test_states.test_id

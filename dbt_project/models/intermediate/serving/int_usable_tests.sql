@@ -4,6 +4,6 @@ with measured as (
     where tests.trainable and not tests.simulated
 )
 
-select * exclude (descriptors, notes)
+select * exclude (notes)
 from {{ ref('tests') }}
 where trainable and (not simulated or material not in (select measured.material from measured))

@@ -8,18 +8,12 @@ select
             records.campaign,
             records.material,
             records.control,
-            records.temperature_c,
-            records.load_ratio,
-            records.frequency_hz,
-            records.slenderness,
-            records.diameter_mm,
-            records.yield_strength_mpa,
-            records.tensile_strength_mpa,
-            records.elongation_pct,
-            records.loading,
-            records.strain_ratio,
-            records.hold_time_s,
-            records.environment,
+            {% for field in numeric_condition_fields() -%}
+                records.{{ field }},
+            {% endfor -%}
+            {% for field in text_condition_fields() -%}
+                {{ unspelt('records.' ~ field) }},
+            {% endfor %}
             records.simulated,
             records.absurdity,
             descriptor_sets.description_key

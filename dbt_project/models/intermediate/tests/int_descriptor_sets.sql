@@ -54,7 +54,7 @@ serials as (
 described as (
     select
         cells.set_id,
-        sum(hash(cells.descriptor || '=' || cells.cell)) as description_key,
+        sum(hash(cells.descriptor || '=' || {{ unspelt('cells.cell') }})) as description_key,
         list(cells.descriptor) filter (where cells.quantity is not null) as features,
         list(cells.quantity) filter (where cells.quantity is not null) as quantities
     from cells

@@ -1,14 +1,5 @@
-with latest_corrections as (
-    select
-        test_id,
-        arg_max(new_state, correction_id) as new_state
-    from {{ ref('stg_corrections') }}
-    group by test_id
-)
-
 select
     records.*,  -- noqa: AM04
-    coalesce(latest_corrections.new_state, 'current') as test_state,
     case records.control
         when 'strain' then records.strain_amplitude
         else records.stress_amplitude_mpa
@@ -23,4 +14,3 @@ select
             then 'The life is outside a quarter of a cycle to 1e11 cycles.'
     end as absurdity
 from {{ ref('stg_records') }} as records
-left join latest_corrections on records.test_id = latest_corrections.test_id

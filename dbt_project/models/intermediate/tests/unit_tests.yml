@@ -1,5 +1,5 @@
 unit_tests:
-  - name: the_latest_correction_holds_and_absurd_loads_are_named
+  - name: only_the_controlled_load_can_be_absurd
     model: int_records
     given:
       - input: ref('stg_records')
@@ -8,18 +8,10 @@ unit_tests:
           test_id,control,strain_amplitude,stress_amplitude_mpa,cycles
           1,strain,0.01,5000000,100
           2,stress,0.01,5000000,100
-      - input: ref('stg_corrections')
-        format: csv
-        rows: |
-          correction_id,test_id,new_state
-          1,1,excluded
-          2,2,excluded
-          3,1,current
     expect:
       rows:
-        - {test_id: 1, test_state: current, amplitude: 0.01, absurdity: null}
+        - {test_id: 1, amplitude: 0.01, absurdity: null}
         - test_id: 2
-          test_state: excluded
           amplitude: 5000000
           absurdity: The stress amplitude is outside 1 to 3,000 MPa.
 

@@ -20,6 +20,7 @@ select
     loads.loaded_at,
     loads.sha256,
     loads.understood_as,
+    loads.remarks,
     if(
         len(loads.campaigns) = 1, loads.campaigns[1], len(loads.campaigns) || ' campaigns'
     ) as campaign,

@@ -74,7 +74,7 @@ models:
       - &load_ratio
         name: load_ratio
         data_type: double
-        description: Minimum over maximum stress, R.
+        description: Minimum over maximum stress, R. It is -inf from zero to compression.
       - &frequency_hz
         name: frequency_hz
         data_type: double
@@ -115,6 +115,46 @@ models:
         name: environment
         data_type: varchar
         description: The medium around the specimen.
+      - &material_class
+        name: material_class
+        data_type: varchar
+        description: The kind of material, such as steel or titanium.
+      - &stress_concentration
+        name: stress_concentration
+        data_type: double
+        description: The elastic stress concentration factor Kt.
+      - &surface
+        name: surface
+        data_type: varchar
+        description: The surface's finish, in the lab's words.
+      - &joint
+        name: joint
+        data_type: varchar
+        description: The kind of welded joint, such as butt or cruciform.
+      - &treatment
+        name: treatment
+        data_type: varchar
+        description: Heat treatment, or treatment after welding, in the lab's words.
+      - &thickness_mm
+        name: thickness_mm
+        data_type: double
+        description: Thickness, in mm.
+      - &modulus_gpa
+        name: modulus_gpa
+        data_type: double
+        description: Young's modulus, in GPa.
+      - &strain_rate_per_s
+        name: strain_rate_per_s
+        data_type: double
+        description: Strain rate, as a fraction per second.
+      - &stable_stress_amplitude_mpa
+        name: stable_stress_amplitude_mpa
+        data_type: double
+        description: The stress amplitude of a strain-controlled test at half life, in MPa.
+      - &plastic_strain_amplitude
+        name: plastic_strain_amplitude
+        data_type: double
+        description: Half the plastic strain range at half life, as a fraction.
       - &yield_ratio
         name: yield_ratio
         data_type: double
@@ -171,6 +211,14 @@ models:
       - *strain_ratio
       - *hold_time_s
       - *environment
+      - *material_class
+      - *stress_concentration
+      - *surface
+      - *joint
+      - *treatment
+      - *thickness_mm
+      - *modulus_gpa
+      - *strain_rate_per_s
       - *yield_ratio
       - *descriptors
       - name: replicates
@@ -246,6 +294,9 @@ models:
       - name: understood_as
         data_type: varchar
         description: How each column was read, as JSON.
+      - name: remarks
+        data_type: varchar[]
+        description: What was said of the file as it was read.
       - name: campaign
         data_type: varchar
         description: The file's campaign, or how many it holds.

@@ -18,15 +18,15 @@ unit_tests:
         1,300,4,1,370,2,1
         5,200,1,1,,,
 
-  - name: yield_ratio_and_log_life_are_derived
+  - name: log_life_is_derived_and_absurd_tests_are_not_trainable
     model: tests
     given:
       - input: ref('int_records')
         format: csv
         rows: |
-          test_id,load_id,cycles,yield_strength_mpa,tensile_strength_mpa,absurdity
-          1,1,1000,400,500,
-          2,1,10,400,,too high
+          test_id,load_id,cycles,absurdity
+          1,1,1000,
+          2,1,10,too high
       - input: ref('int_replicates')
         rows: [{test_id: 1}, {test_id: 2}]
       - input: ref('stg_loads')
@@ -34,6 +34,6 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        test_id,yield_ratio,log_life,trainable
-        1,0.8,3,true
-        2,,1,false
+        test_id,log_life,trainable
+        1,3,true
+        2,1,false
