@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPRegressor
 from timing import compare, rebar_samples, timed
 
-from cyclewise.ml.methods import ann
+from cyclewise.ml.methods import ann, get_method
 from cyclewise.ml.methods.base import Trial
 from cyclewise.ml.methods.network import ACTIVATIONS
 from cyclewise.ml.samples import Samples
@@ -60,9 +60,9 @@ def main() -> None:
         )
     ]
     # Both sides start their workers and import their libraries before the clock does.
-    ours(ann.OneLayerLog(), source.at_most(20, 0), folds(np.arange(20), 2, 0))
+    ours(get_method("ann_1_log"), source.at_most(20, 0), folds(np.arange(20), 2, 0))
     peer(sample[:1], 1, source, held_out)
-    for method in (ann.OneLayerLog(), ann.TwoLayersLog()):
+    for method in (get_method("ann_1_log"), get_method("ann_2_log")):
         our_time, trials = timed(partial(ours, method, source, held_out))
         peer_time, scores = timed(partial(peer, sample, method.depth, source, held_out))
         compare(

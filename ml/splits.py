@@ -97,6 +97,7 @@ def split_targets(targets: pl.DataFrame, effort: Effort, seed: int) -> Splits:
                 train = ranks(units, [seed, repeat]) < share(fraction, count)
                 if (broken & ~train).any() and (fraction == 0 or (broken & train).any()):
                     labels = {"protocol": protocol, "target_fraction": fraction, "seed": repeat}
+                    labels["headline"] = _is_headline(protocol, fraction)
                     frames.append(
                         target.select(
                             "target", "test_id", subset=_subset(pl.lit(train))
@@ -117,9 +118,14 @@ def split_targets(targets: pl.DataFrame, effort: Effort, seed: int) -> Splits:
 def _sweep(effort: Effort, protocol: str, targets: int) -> Iterator[tuple[float, int]]:
     for fraction in SWEEP_FRACTIONS:
         seeds = effort.sweep_seeds
-        if (protocol, fraction) == ("by_condition", HEADLINE_FRACTION):
+        if _is_headline(protocol, fraction):
             seeds = max(seeds, -(-effort.headline_splits // targets))
         yield from ((fraction, repeat) for repeat in range(seeds))
+
+
+def _is_headline(protocol: str, fraction: float) -> bool:
+    """The splits that the leaderboard and the verdicts are made from."""
+    return (protocol, fraction) == ("by_condition", HEADLINE_FRACTION)
 
 
 def _subset(is_train: pl.Expr) -> pl.Expr:

@@ -1,8 +1,9 @@
 """A study: which tests are the source, which the target, and what to try on them."""
 
 import json
+import re
 import tomllib
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import (
@@ -11,17 +12,22 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from cyclewise.ml.errors import ModelError, suggest
-from cyclewise.ml.methods import METHOD_NAMES
+from cyclewise.ml.estimator_spec import EstimatorSpec, Interval
+from cyclewise.ml.methods import METHOD_NAMES, get_method, method_module
 
-OUTCOMES = ("cycles", "runout", "log_life")
+if TYPE_CHECKING:
+    from cyclewise.ml.methods.base import Method
+
 WHOLE_TARGET = "target"
 # Every method is refitted, and every target test predicted, for hundreds of splits.
 MOST_SOURCE_TESTS, MOST_TARGET_TESTS, MOST_TARGETS = 50_000, 2000, 20
+LONGEST_EXPRESSION = 2000
 
 
 class Range(BaseModel):
@@ -52,7 +58,9 @@ class Study(BaseModel):
     target_per: str | None = None
     features: list[str] | None = Field(None, min_length=1)
     selected_features: list[str] | None = Field(None, min_length=1)
-    methods: list[str] = Field(list(METHOD_NAMES), min_length=1)
+    derived_features: dict[str, Annotated[str, Field(max_length=LONGEST_EXPRESSION)]] = {}
+    estimators: dict[str, EstimatorSpec] = {}
+    methods: list[str] = Field(list(METHOD_NAMES), min_length=1, validate_default=True)
     average_replicates: bool = False
     paper: Literal["xue2024", "wang2026"] | None = None
     seed: int = Field(0, ge=0, lt=2**31)
@@ -71,9 +79,9 @@ class Study(BaseModel):
             return cls.model_validate(fields)
         except ValidationError as error:
             causes = {
-                ".".join(map(str, e["loc"][:2])): e["msg"].removeprefix("Value error, ")
+                ".".join(map(str, _place(e["loc"]))): e["msg"].removeprefix("Value error, ")
                 if e["type"] != "extra_forbidden"
-                else "no such field" + suggest(str(e["loc"][-1]), cls.model_fields)
+                else "no such field" + suggest(str(e["loc"][-1]), _FIELDS)
                 for e in error.errors()
             }
             lines = (f"{field}: {cause}" if field else cause for field, cause in causes.items())
@@ -86,27 +94,50 @@ class Study(BaseModel):
             raise ValueError("cannot hold '...' or control characters, or start or end in a space")
         return name
 
+    @field_validator("estimators", "derived_features")
+    @classmethod
+    def _plain_names(cls, named: dict[str, Any]) -> dict[str, Any]:
+        for name in named:
+            if not re.fullmatch(r"[^\W\d]\w{0,59}", name):
+                raise ValueError(f"{name!r}: a name is up to 60 letters, digits and underscores")
+            if name in METHOD_NAMES:
+                raise ValueError(f"{name!r} is the name of a built-in method")
+        return named
+
     @field_validator("methods")
     @classmethod
-    def _known_methods(cls, methods: list[str]) -> list[str]:
+    def _known_methods(cls, methods: list[str], info: ValidationInfo) -> list[str]:
+        if "estimators" not in info.data:  # which has an error of its own
+            return methods
+        known = [*METHOD_NAMES, *info.data["estimators"]]
         for method in methods:
-            if method not in METHOD_NAMES:
-                raise ValueError(f"no method {method!r}; choose from {', '.join(METHOD_NAMES)}")
+            if method not in known:
+                raise ValueError(
+                    f"no method {method!r}; choose from {', '.join(known)}, or define it under "
+                    "[estimators] in the study's file"
+                )
         # Every study is compared with the model that serves predictions.
-        return [name for name in METHOD_NAMES if name in {*methods, "life_model"}]
+        return [n for n in known if n in {*methods, "life_model", *info.data["estimators"]}]
 
     @field_validator("features", "selected_features")
     @classmethod
-    def _no_outcomes(cls, features: list[str]) -> list[str]:
-        if leaks := [feature for feature in features if feature in OUTCOMES]:
-            raise ValueError(f"{leaks[0]} is what the models predict, so it cannot be a feature")
+    def _distinct(cls, features: list[str]) -> list[str]:
         return list(dict.fromkeys(features))
 
     @model_validator(mode="after")
     def _selected_among_features(self) -> Self:
-        if self.features and (extra := set(self.selected_features or ()) - set(self.features)):
+        known = {*(self.features or ()), *self.derived_features}
+        if self.features and (extra := set(self.selected_features or ()) - known):
             raise ValueError(f"selected_features: {min(extra)!r} is not among the features")
         return self
+
+    def method(self, name: str) -> "Method":
+        return get_method(name, self.estimators.get(name))
+
+    def modules(self) -> list[str]:
+        """The modules that its methods run, found without importing them."""
+        named = [spec.path.rpartition(".")[0] for spec in self.estimators.values()]
+        return sorted({*map(method_module, self.methods), *named})
 
     def choose(self, tests: pl.DataFrame) -> pl.DataFrame:
         """The study's tests in order, with a `target` column that is null for the source."""
@@ -142,7 +173,15 @@ class Study(BaseModel):
                         f"{field}: none of the study's tests has a number for {feature!r}"
                         + suggest(feature, available)
                     )
-        return self.features or sorted(available)
+        return list(dict.fromkeys([*(self.features or sorted(available)), *self.derived_features]))
+
+
+_FIELDS = [*Study.model_fields, "class", "settings", "search", *Interval.model_fields]
+
+
+def _place(location: tuple[int | str, ...]) -> tuple[int | str, ...]:
+    """The field that pydantic means, without the names that it gives to a union's members."""
+    return location[: 4 if location[:1] == ("estimators",) else 2]
 
 
 def _refuse_excess(targets: pl.Series) -> None:

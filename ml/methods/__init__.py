@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cyclewise.ml.estimator_spec import EstimatorSpec
     from cyclewise.ml.methods.base import Method
 
 _REGISTRY = {
@@ -14,15 +15,22 @@ _REGISTRY = {
     "ridge": "linear:Ridge",
     "lasso": "linear:Lasso",
     "random_forest": "forest:RandomForest",
-    "xgboost": "boosting:XGBoost",
-    "catboost": "boosting:CatBoost",
+    "xgboost": "xgboost_trees:XGBoost",
+    "catboost": "catboost_trees:CatBoost",
     "gbdt": "boosting:GBDT",
     "life_model": "life:Life",
 }
 METHOD_NAMES = tuple(_REGISTRY)
+_NAMED_ESTIMATOR = "named_estimator:NamedEstimator"
 
 
-def get_method(name: str) -> "Method":
-    module, _, kind = _REGISTRY[name].partition(":")
-    method: Method = getattr(import_module(f"{__name__}.{module}"), kind)()
+def method_module(name: str) -> str:
+    """The module of a method. A name outside the registry is that of a study's own estimator."""
+    return f"{__name__}.{_REGISTRY.get(name, _NAMED_ESTIMATOR).partition(':')[0]}"
+
+
+def get_method(name: str, spec: "EstimatorSpec | None" = None) -> "Method":
+    entry = _NAMED_ESTIMATOR if spec else _REGISTRY[name]
+    kind = getattr(import_module(method_module(name)), entry.partition(":")[2])
+    method: Method = kind(name, spec) if spec else kind(name)
     return method

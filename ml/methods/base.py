@@ -25,6 +25,7 @@ class Trial:
 class Tuning:
     settings: Settings
     trials: list[Trial] = field(default_factory=list)
+    note: str | None = None
 
     @classmethod
     def best_of(cls, trials: list[Trial]) -> "Tuning":
@@ -39,18 +40,22 @@ class Lives:
     cycles: np.ndarray
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
+    note: str | None = None
 
     @classmethod
-    def from_log(cls, log_life: np.ndarray) -> "Lives":
+    def from_log(cls, log_life: np.ndarray, note: str | None = None) -> "Lives":
         # Far outside its tests a linear model can overflow a float.
-        return cls(10.0 ** np.clip(log_life.astype(float), -30, 30))
+        return cls(10.0 ** np.clip(log_life.astype(float), -30, 30), note=note)
 
 
+@dataclass(frozen=True)
 class Method(ABC, Generic[Model]):
     """A way to predict life. It holds no state: `fit` returns models, in a type of its own.
 
     Fitting takes many sets of rows at once, so that a method can share work between them.
     """
+
+    name: str
 
     scale: ClassVar[str] = "log10"  # of its loss and its SHAP values
     defaults: ClassVar[Settings] = {}  # used when the tests are too few to tune on
@@ -58,6 +63,9 @@ class Method(ABC, Generic[Model]):
     fine_tunes: ClassVar[bool] = False  # transfers from a source model, not from the source's rows
     selects_features: ClassVar[bool] = False  # follows the protocol of Wang et al.
     fits_per_task: ClassVar[int] = 60
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `ModelError` before any training if the method cannot run."""
 
     def tune(self, train: Samples, units: np.ndarray, effort: Effort, seed: int) -> Tuning:
         """Choose settings by cross-validation that keeps each of the `units` in one fold."""

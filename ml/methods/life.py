@@ -17,7 +17,7 @@ class Life(Method[LifeModel]):
     fits_per_task = 200
 
     def fit(self, trains: Sequence[Samples], settings: Settings, seed: int) -> list[LifeModel]:
-        return [LifeModel().fit(train.tests) for train in trains]
+        return [LifeModel().fit(_tests(train)) for train in trains]
 
     def transfer(
         self,
@@ -27,11 +27,11 @@ class Life(Method[LifeModel]):
         settings: Settings,
         seed: int,
     ) -> list[LifeModel]:
-        model = LifeModel().fit(source.tests)
-        return [model.update(target.tests) if len(target) else model for target in targets]
+        model = LifeModel().fit(_tests(source))
+        return [model.update(_tests(target)) if len(target) else model for target in targets]
 
     def predict(self, model: LifeModel, samples: Samples) -> Lives:
-        lives = model.predict(samples.tests, level=0.9)
+        lives = model.predict(_conditions(samples), level=0.9)
         return Lives(*(lives[f"cycles_{end}"].to_numpy() for end in ("median", "lower", "upper")))
 
     def explain(self, model: LifeModel, samples: Samples) -> Explanation:
@@ -43,7 +43,7 @@ class Life(Method[LifeModel]):
         x = samples.tests.select(read).cast(pl.Float64).to_numpy()
         columns = np.flatnonzero(np.isin(samples.features, read))
         values, base = np.zeros_like(samples.x), np.zeros(len(samples))
-        held = samples.tests.drop(*read, *_NOT_CONDITIONS, strict=False)
+        held = _conditions(samples).drop(read)
         for group in held.with_row_index("row").partition_by(held.columns):
             rows = group["row"].to_numpy()
             part = kernel_shap(partial(_log_life, model, group[0].drop("row"), read), x[rows], x)
@@ -57,15 +57,14 @@ class Life(Method[LifeModel]):
         return LifeModel.from_bytes(content)
 
 
-_NOT_CONDITIONS = (
-    "test_id",
-    "condition_id",
-    "cycles",
-    "runout",
-    "log_life",
-    "cycles_mean",
-    "log_life_mean",
-)
+def _tests(samples: Samples) -> pl.DataFrame:
+    """Without the study's own columns, which the model would take for descriptors."""
+    own = ("test_id", "condition_id", "target", "log_life", "cycles_mean", "log_life_mean")
+    return samples.tests.drop(own, strict=False)
+
+
+def _conditions(samples: Samples) -> pl.DataFrame:
+    return _tests(samples).drop("cycles", "runout", strict=False)
 
 
 def _log_life(model: LifeModel, held: pl.DataFrame, read: list[str], x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Ridge and Lasso."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -16,8 +15,9 @@ class Ridge(Regressor):
     defaults: ClassVar[Settings] = {"alpha": 0.01}
     fits_per_task = 1000
 
-    def suggest(self, trial: "optuna.Trial") -> None:
+    def suggest(self, trial: "optuna.Trial") -> Settings:
         trial.suggest_float("alpha", 1e-4, 10, log=True)
+        return trial.params
 
     def estimator(self, settings: Settings, seed: int) -> Any:
         from sklearn import linear_model
@@ -33,17 +33,11 @@ class Ridge(Regressor):
 class Lasso(Ridge):
     defaults: ClassVar[Settings] = {"alpha": 0.001}
 
-    def suggest(self, trial: "optuna.Trial") -> None:
+    def suggest(self, trial: "optuna.Trial") -> Settings:
         trial.suggest_float("alpha", 1e-4, 0.3, log=True)
+        return trial.params
 
     def estimator(self, settings: Settings, seed: int) -> Any:
         from sklearn import linear_model
 
         return linear_model.Lasso(**settings, max_iter=10_000)
-
-    def learn(self, estimator: Any, x: np.ndarray, y: np.ndarray) -> Any:
-        from sklearn.exceptions import ConvergenceWarning
-
-        # Collinear descriptors converge slowly in their coefficients, long after the fit is good.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return estimator.fit(x, y)

@@ -4,6 +4,7 @@ It is optimistic by design: replicates straddle the folds, and settings and feat
 on these same rows. The protocols `cv_nested` and `cv_by_material` show by how much.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -11,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from cyclewise.ml.effort import FOLDS
-from cyclewise.ml.methods import get_method
-from cyclewise.ml.methods.base import Lives, Settings
+from cyclewise.ml.methods.base import Lives, Method, Settings
 from cyclewise.ml.protocol.experiment import Experiment
 from cyclewise.ml.protocol.results import Results, Task
 from cyclewise.ml.samples import Samples
@@ -25,33 +25,39 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
             continue
         samples = domain.train.joined(domain.test)
         selected = experiment.selected_features(domain)
-        for name in experiment.regressors:
+        for method in experiment.regressors:
             repeats = range(experiment.effort.cv_seeds)
-            step = get_method(name).fits_per_task // FOLDS
+            step = method.fits_per_task // FOLDS
+            # Where selection keeps every feature and setting, one fit serves both feature sets.
+            distinct: dict[tuple[tuple[str, ...], str], list[dict[str, Any]]] = {}
             for feature_set in ("all", "selected") if selected else ("all",):
-                model = experiment.model(name, target=domain.target, selected=feature_set != "all")
-                rows = samples.with_features(model["features"])
-                labels = {"feature_set": feature_set, **domain.labels}
-                work = partial(repeat, name, rows, model["settings"], experiment.study.seed, labels)
+                is_selected = feature_set == "selected"
+                model = experiment.model(method.name, target=domain.target, selected=is_selected)
+                key = tuple(model["features"]), json.dumps(model["settings"])
+                distinct.setdefault(key, []).append({"feature_set": feature_set, **domain.labels})
+            for (features, settings), labels in distinct.items():
+                rows, seed = samples.with_features(features), experiment.study.seed
+                work = partial(repeat, method, rows, json.loads(settings), seed, labels)
                 for start in repeats[::step]:
                     yield Task(
-                        f"{name}, {domain}, {feature_set}, {start}",
+                        f"{method.name}, {domain}, {labels[0]['feature_set']}, {start}",
                         partial(work, repeats[start : start + step]),
                     )
 
 
 def repeat(
-    name: str,
+    method: Method,
     samples: Samples,
     settings: Settings,
     seed: int,
-    labels: dict[str, Any],
+    labels: list[dict[str, Any]],
     repeats: Sequence[int],
 ) -> Results:
-    method, results = get_method(name), Results()
+    """The predictions are stored once under each of the `labels`."""
+    results = Results()
     broken = ~samples["runout"]
     if broken.sum() < 2:
-        results.note(f"{labels['target'] or 'source'}: one fracture cannot be cross-validated.")
+        results.note(f"{labels[0]['target'] or 'source'}: one fracture cannot be cross-validated.")
         return results
     fractures = samples.take(broken)
     for number in repeats:
@@ -63,7 +69,7 @@ def repeat(
         # Run-outs are in no fold. They are predicted so that the results count them.
         cycles = method.predict(models[0], samples).cycles if not broken.all() else predicted
         cycles[broken] = predicted
-        results.add_predictions(
-            samples, Lives(cycles), False, method=name, protocol="cv_by_row", seed=number, **labels
-        )
+        shared = {"method": method.name, "protocol": "cv_by_row", "seed": number}
+        for each in labels:
+            results.add_predictions(samples, Lives(cycles), False, **shared, **each)
     return results

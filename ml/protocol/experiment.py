@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from cyclewise.ml.effort import Effort
-from cyclewise.ml.methods import get_method
+from cyclewise.ml.methods.base import Method
 from cyclewise.ml.samples import Samples
 from cyclewise.ml.study import Study
 
 MAIN_SPLIT = 0
+PRETRAINED = "pretrained"
 # Selection drops descriptors, never what the rig sets. Without the load there is no life curve,
 # and a condition that hardly varies in the source may be all that tells the target from it.
 ALWAYS_KEPT = (
@@ -62,8 +63,12 @@ class Experiment:
     read_model: Callable[[str], bytes]
 
     @property
-    def regressors(self) -> list[str]:
-        return [name for name in self.study.methods if get_method(name).selects_features]
+    def methods(self) -> list[Method]:
+        return [self.study.method(name) for name in self.study.methods]
+
+    @property
+    def regressors(self) -> list[Method]:
+        return [method for method in self.methods if method.selects_features]
 
     def source(self, split: int = MAIN_SPLIT) -> Samples:
         samples = self.samples[split]
@@ -110,6 +115,11 @@ class Experiment:
             return self.model(method, selected=False)
         row = rows.sort("feature_set").row(-1, named=True)
         return row | {"settings": json.loads(row["settings"])}
+
+    def pretrained(self, method: str, split: int) -> bytes:
+        """The model that a method fine-tunes. It has learned from the whole source."""
+        rows = self.models.filter(role=PRETRAINED, method=method, source_split=split)
+        return self.read_model(rows["file"].item())
 
     def selected_features(self, domain: Domain) -> list[str] | None:
         chosen = (

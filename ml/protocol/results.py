@@ -70,6 +70,8 @@ class Results:
             "cycles_upper": lives.upper,
         }
         self.add("predictions", pl.DataFrame(rows), **labels)
+        if lives.note:
+            self.note(lives.note)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.effort import FOLDS, MOST_EXPLAINED
-from cyclewise.ml.methods import get_method
-from cyclewise.ml.methods.base import Settings
+from cyclewise.ml.methods.base import Method, Settings
 from cyclewise.ml.protocol.experiment import Domain, Experiment
 from cyclewise.ml.protocol.results import Results, Task
 from cyclewise.ml.splits import folds
@@ -21,16 +20,17 @@ FEWEST_FEATURES = 3
 def tasks(experiment: Experiment) -> Iterator[Task]:
     for domain in experiment.selecting_domains():
         tuned = [
-            experiment.model(name, domain.source_split, domain.target, selected=False)
-            for name in experiment.regressors
+            experiment.model(method.name, domain.source_split, domain.target, selected=False)
+            for method in experiment.regressors
         ]
         best = max(tuned, key=lambda model: -np.inf if model["cv_r2"] is None else model["cv_r2"])
-        work = partial(select, best["method"], best["settings"], domain, experiment.study.seed)
+        study = experiment.study
+        work = partial(select, study.method(best["method"]), best["settings"], domain, study.seed)
         yield Task(str(domain), work)
 
 
-def select(name: str, settings: Settings, domain: Domain, seed: int) -> Results:
-    method, results = get_method(name), Results()
+def select(method: Method, settings: Settings, domain: Domain, seed: int) -> Results:
+    results = Results()
     train = domain.train.fractures()
     features = train.varying_features()
     held_out = folds(train["condition_id"], FOLDS, seed)
@@ -54,7 +54,7 @@ def select(name: str, settings: Settings, domain: Domain, seed: int) -> Results:
     chosen = where_gain_stops(subsets)
     labels = {"source_split": domain.source_split, "target": domain.target}
     ranking = ranking.with_columns(selected=pl.col("feature").is_in(chosen.features))
-    results.add("feature_rankings", ranking, method=name, **labels)
+    results.add("feature_rankings", ranking, method=method.name, **labels)
     rows = [asdict(s) | {"features": list(s.features), "chosen": s is chosen} for s in subsets]
     results.add("feature_subsets", pl.DataFrame(rows), **labels)
     return results

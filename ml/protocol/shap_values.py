@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.effort import MOST_EXPLAINED
-from cyclewise.ml.methods import get_method
-from cyclewise.ml.protocol.experiment import MAIN_SPLIT, Experiment
+from cyclewise.ml.methods.base import Method
+from cyclewise.ml.protocol.experiment import MAIN_SPLIT, PRETRAINED, Experiment
 from cyclewise.ml.protocol.results import Results, Task
 from cyclewise.ml.samples import Samples
 
@@ -20,18 +20,20 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
     source, targets = experiment.source(), experiment.targets()
     stored = experiment.models.filter(
         pl.col("file").is_not_null(),
+        pl.col("role") != PRETRAINED,
         (pl.col("role") != "source") | (pl.col("feature_set") == "all"),
         source_split=MAIN_SPLIT,
     )
     for row in stored.sort(MODEL).iter_rows(named=True):
         labels = {key: row[key] for key in MODEL}
         samples = targets.get(row["target"], source).with_features(row["features"])
-        work = partial(explain, experiment.read_model(row["file"]), samples, labels)
+        method = experiment.study.method(row["method"])
+        work = partial(explain, method, experiment.read_model(row["file"]), samples, labels)
         yield Task(f"{row['method']}, {row['role']}, {row['target']}", work)
 
 
-def explain(content: bytes, samples: Samples, labels: dict[str, Any]) -> Results:
-    method, results = get_method(labels["method"]), Results()
+def explain(method: Method, content: bytes, samples: Samples, labels: dict[str, Any]) -> Results:
+    results = Results()
     if len(samples) > MOST_EXPLAINED:
         results.note(f"SHAP values are for a seeded sample of {MOST_EXPLAINED} tests per model.")
     samples = samples.at_most(MOST_EXPLAINED, seed=0)

@@ -10,8 +10,7 @@ import polars as pl
 
 from cyclewise.ml.effort import HEADLINE_FRACTION
 from cyclewise.ml.life_surface import life_surface
-from cyclewise.ml.methods import get_method
-from cyclewise.ml.methods.base import Settings
+from cyclewise.ml.methods.base import Method, Settings
 from cyclewise.ml.protocol.experiment import MAIN_SPLIT, Experiment
 from cyclewise.ml.protocol.results import Results, Task
 from cyclewise.ml.samples import Samples
@@ -32,7 +31,7 @@ class Lesson:
 class Learner:
     """A tuned method, ready to learn part of a target with or without the source."""
 
-    name: str
+    method: Method
     role: str
     settings: Settings
     seed: int
@@ -42,7 +41,7 @@ class Learner:
     labels: dict[str, Any]
 
     def fit(self, lessons: Sequence[Lesson]) -> list[Any]:
-        method = get_method(self.name)
+        method = self.method
         source, trains = self.source, [self.target.take(lesson.is_train) for lesson in lessons]
         if not method.uses_runouts:
             source = source.fractures()
@@ -58,11 +57,11 @@ class Learner:
     def batches(self, lessons: Sequence[Lesson]) -> list[list[Lesson]]:
         """The lessons in portions of a few seconds' work. A baseline cannot learn from no tests."""
         usable = [lesson for lesson in lessons if self.role == "transfer" or lesson.is_train.any()]
-        step = get_method(self.name).fits_per_task
+        step = self.method.fits_per_task
         return [usable[start : start + step] for start in range(0, len(usable), step)]
 
     def sweep(self, lessons: Sequence[Lesson]) -> Results:
-        method, results = get_method(self.name), Results()
+        method, results = self.method, Results()
         for lesson, model in zip(lessons, self.fit(lessons), strict=True):
             lives = method.predict(model, self.target)
             for split in lesson.splits:
@@ -72,13 +71,13 @@ class Learner:
 
     def keep(self, averaged: bool) -> Results:
         """The model that is stored and explained. It has seen the whole target, so has no score."""
-        method, results = get_method(self.name), Results()
+        method, results = self.method, Results()
         (model,) = self.fit([Lesson(np.ones(len(self.target), bool), averaged, [])])
         content = method.to_bytes(model)
         results.add_model(content, self.target, self.settings, target_fraction=1.0, **self.labels)
         if self.role == "transfer":
             surface = life_surface(lambda grid: method.predict(model, grid).cycles, self.target)
-            results.add("life_surfaces", surface, method=self.name, target=self.labels["target"])
+            results.add("life_surfaces", surface, method=method.name, target=self.labels["target"])
         return results
 
 
@@ -93,7 +92,7 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
         for target_name, target in experiment.targets(split).items():
             lessons = lessons_of(splits.filter(target=target_name), averaged)
             for learner in _learners(experiment, split, target_name, target):
-                title = f"{learner.name}, {learner.role}, {target_name}, {domain}"
+                title = f"{learner.method.name}, {learner.role}, {target_name}, {domain}"
                 for number, batch in enumerate(learner.batches(lessons)):
                     yield Task(f"{title}, {number}", partial(learner.sweep, batch))
                 if split == MAIN_SPLIT and len(target.fractures()):
@@ -103,20 +102,19 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
 def _learners(
     experiment: Experiment, split: int, target_name: str, target: Samples
 ) -> Iterator[Learner]:
-    for name in experiment.study.methods:
-        fine_tunes = get_method(name).fine_tunes
-        if split != MAIN_SPLIT and not fine_tunes:
+    for method in experiment.methods:
+        if split != MAIN_SPLIT and not method.fine_tunes:
             continue
-        tuned = experiment.model(name, split, selected=True)
+        tuned = experiment.model(method.name, split, selected=True)
         labels = {key: tuned[key] for key in ("method", "feature_set", "source_split")}
         for role in ROLES:
             yield Learner(
-                name,
+                method,
                 role,
                 tuned["settings"],
                 experiment.study.seed,
                 experiment.source(split).with_features(tuned["features"]),
-                experiment.read_model(tuned["file"]) if fine_tunes else None,
+                experiment.pretrained(method.name, split) if method.fine_tunes else None,
                 target.with_features(tuned["features"]),
                 labels | {"target": target_name, "role": role},
             )

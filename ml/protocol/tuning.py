@@ -9,24 +9,22 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.effort import MOST_TUNED_ON, Effort
-from cyclewise.ml.methods import get_method
-from cyclewise.ml.methods.base import Settings, Tuning
-from cyclewise.ml.protocol.experiment import MAIN_SPLIT, Domain, Experiment
+from cyclewise.ml.methods.base import Method, Settings, Tuning
+from cyclewise.ml.protocol.experiment import MAIN_SPLIT, PRETRAINED, Domain, Experiment
 from cyclewise.ml.protocol.results import Results, Task
 from cyclewise.ml.splits import UNITS
 
 
 def on_all_features(experiment: Experiment) -> Iterator[Task]:
     work = partial(tune, effort=experiment.effort, seed=experiment.study.seed, feature_set="all")
-    for name in experiment.study.methods:
-        method = get_method(name)
+    for method in experiment.methods:
         for domain in experiment.source_domains():
             # The networks repeat their paper's 85/15 split. The others run the outer folds.
             if domain.source_split == MAIN_SPLIT or domain.is_fold != method.fine_tunes:
-                yield Task(f"{name}, {domain}", partial(work, name, domain))
+                yield Task(f"{method.name}, {domain}", partial(work, method, domain))
         if method.selects_features and experiment.effort.retune:
             for domain in experiment.target_domains():
-                yield Task(f"{name}, {domain}", partial(work, name, domain))
+                yield Task(f"{method.name}, {domain}", partial(work, method, domain))
 
 
 def on_selected_features(experiment: Experiment) -> Iterator[Task]:
@@ -36,15 +34,14 @@ def on_selected_features(experiment: Experiment) -> Iterator[Task]:
         if features := experiment.selected_features(domain):
             train, test = domain.train.with_features(features), domain.test.with_features(features)
             narrowed = replace(domain, train=train, test=test)
-            for name in experiment.regressors:
-                given = (
-                    None if effort.retune else experiment.model(name, selected=False)["settings"]
-                )
-                yield Task(f"{name}, {domain}", partial(work, name, narrowed, given))
+            for method in experiment.regressors:
+                tuned = experiment.model(method.name, selected=False)
+                given = None if effort.retune else tuned["settings"]
+                yield Task(f"{method.name}, {domain}", partial(work, method, narrowed, given))
 
 
 def tune(
-    name: str,
+    method: Method,
     domain: Domain,
     settings: Settings | None = None,
     *,
@@ -52,8 +49,8 @@ def tune(
     seed: int,
     feature_set: str,
 ) -> Results:
-    method, results = get_method(name), Results()
-    labels = {"method": name, "feature_set": feature_set, **domain.labels}
+    results = Results()
+    labels = {"method": method.name, "feature_set": feature_set, **domain.labels}
     train = domain.train if method.uses_runouts else domain.train.fractures()
     sample = train.at_most(MOST_TUNED_ON, seed)
     if settings is not None or not np.ptp(sample["log_life"]):
@@ -61,6 +58,8 @@ def tune(
     else:
         units = sample[UNITS["by_row" if domain.protocol == "by_row" else "by_condition"]]
         tuning = method.tune(sample, units, effort, seed)
+    if tuning.note:
+        results.note(tuning.note)
     scores = [trial.r2 for trial in tuning.trials]
     if tuning.trials:
         trials = {
@@ -84,6 +83,11 @@ def tune(
         cv_r2=max((score for score in scores if score is not None), default=None),
         **labels,
     )
+    if is_holdout and method.fine_tunes:
+        # Methods that pool the rows transfer from the whole source, and so must these.
+        (whole,) = method.fit([train.joined(domain.test.fractures())], tuning.settings, seed)
+        start = labels | {"role": PRETRAINED, "target_fraction": 0.0}
+        results.add_model(method.to_bytes(whole), train, tuning.settings, **start)
     labels |= {"protocol": domain.protocol, "seed": domain.seed}
     if is_holdout:
         results.add_predictions(domain.train, method.predict(model, domain.train), True, **labels)

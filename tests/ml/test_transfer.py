@@ -11,7 +11,7 @@ from cyclewise.ml.protocol.transfer import Learner, Lesson
 def predicted(name, source, target, is_train):
     method = get_method(name)
     start = method.to_bytes(method.fit([source], method.defaults, 0)[0])
-    learner = Learner(name, "transfer", method.defaults, 0, source, start, target, {})
+    learner = Learner(method, "transfer", method.defaults, 0, source, start, target, {})
     results = learner.sweep([Lesson(is_train, False, [{}])])
     return results.tables()["predictions"]["cycles_predicted"].to_numpy()
 

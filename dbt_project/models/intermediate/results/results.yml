@@ -3,6 +3,8 @@ version: 2
 models:
   - name: int_current_runs
     description: One row per study that has whole results, and whether they are stale.
+  - name: int_headlines
+    description: One row per study, naming the splits that its leaderboard and verdicts are made from.
   - name: int_paper_figures
     description: One row per figure that the two papers publish.
 

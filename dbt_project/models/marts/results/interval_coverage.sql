@@ -1,3 +1,10 @@
+with headlines as (
+    select
+        *,
+        true as is_headline
+    from {{ ref('int_headlines') }}
+)
+
 -- A run-out is known to miss the interval only when it has already outlasted it.
 select
     {{ labels() }},
@@ -7,8 +14,10 @@ select
     count(*) as specimens,
     avg((cycles < cycles_lower and not runout)::integer) as share_below,
     avg((cycles > cycles_upper)::integer) as share_above,
-    1 - share_below - share_above as coverage
+    1 - share_below - share_above as coverage,
+    bool_or(is_headline is not null) as headline
 from {{ ref('predictions') }}
+left join headlines using (study, protocol, target_fraction)
 where
     cycles_lower is not null and protocol = 'by_condition' and subset = 'test'
     and target is not null

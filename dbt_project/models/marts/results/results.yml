@@ -150,6 +150,20 @@ models:
         name: runout
         data_type: boolean
         description: True when the test stopped unbroken.
+      - name: control
+        data_type: varchar
+        description: Which amplitude was controlled, `strain` or `stress`.
+      - &strain_amplitude
+        name: strain_amplitude
+        data_type: double
+        description: Half the strain range, as a fraction.
+      - name: stress_amplitude_mpa
+        data_type: double
+        description: Half the stress range.
+      - &slenderness
+        name: slenderness
+        data_type: double
+        description: Unsupported length over diameter.
 
   - name: splits
     description: One row per split and test.
@@ -270,7 +284,7 @@ models:
         data_type: varchar
         description: >-
           `source`: learned from the source. `transfer`: from source and target. `baseline`: from
-          the target alone.
+          the target alone. In `models`, `pretrained` is the network that transfer starts from.
       - *source_split
       - name: trial
         data_type: integer
@@ -312,7 +326,7 @@ models:
       - name: target_fraction
         data_type: double
         description: >-
-          1 for a model that has seen the whole target. Null for the others.
+          1 for a model that has seen the whole target, 0 for a `pretrained` one, else null.
       - *features
       - *settings
       - name: bounds
@@ -524,7 +538,7 @@ models:
   - name: leaderboard
     description: >-
       One row per target, method and role, ranked by error in log life on the same splits by
-      condition, with 30% of the target learned from.
+      condition, after learning from part of the target.
     data_tests:
       - one_row_per:
           name: leaderboard_keep_their_grain
@@ -550,10 +564,14 @@ models:
       - name: error_factor
         data_type: double
         description: >-
-          10 to the median RMSE: the typical error as a factor on life.
+          10 to the median RMSE: the median error as a factor on life.
       - *r2_median
       - *mae_median
       - *pcc_median
+      - *target_fraction
+      - name: note
+        data_type: varchar
+        description: What a reader should know beside this rank.
 
   - name: transfer_gain
     description: One row per target, method, protocol and fraction of the sweep.
@@ -690,6 +708,9 @@ models:
       - name: coverage
         data_type: double
         description: The share inside it.
+      - name: headline
+        data_type: boolean
+        description: True for the splits that the leaderboard is made from.
 
   - name: paper_comparison
     description: One row per published figure and evaluation of ours that answers to it.
@@ -889,14 +910,8 @@ models:
       - *role
       - *scale
       - *test_id
-      - &slenderness
-        name: slenderness
-        data_type: double
-        description: Unsupported length over diameter.
-      - &strain_amplitude
-        name: strain_amplitude
-        data_type: double
-        description: Half the strain range, as a fraction.
+      - *slenderness
+      - *strain_amplitude
       - *shap_value
 
   - name: life_surfaces

@@ -6,5 +6,9 @@ select
     material,
     campaign,
     cycles,
-    runout
+    runout,
+    control,
+    strain_amplitude,
+    stress_amplitude_mpa,
+    slenderness
 from {{ of_current_runs(source('results', 'study_tests')) }}

@@ -25,10 +25,23 @@ unit_tests:
       - input: ref('transfer_gain')
         format: csv
         rows: |
-          study,target,method,protocol,target_fraction,gain,share_won
-          s,a,life_model,by_condition,0.3,0.4,0.9
-          s,b,life_model,by_condition,0.3,0.4,0.5
-          s,c,life_model,by_condition,0.3,-0.2,0.1
+          study,target,method,protocol,target_fraction,share_won
+          s,a,life_model,by_condition,0.3,0.9
+          s,a,life_model,by_condition,0.6,0.1
+          s,b,life_model,by_condition,0.3,0.5
+          s,c,life_model,by_condition,0.3,0.1
+      - input: ref('int_headlines')
+        rows: [{study: s, protocol: by_condition, target_fraction: 0.3}]
+      - input: ref('leaderboard')
+        format: csv
+        rows: |
+          study,target,method,role,error_factor
+          s,a,life_model,transfer,1.5
+          s,a,life_model,baseline,2
+          s,b,life_model,transfer,1.5
+          s,b,life_model,baseline,2
+          s,c,life_model,transfer,2
+          s,c,life_model,baseline,1.5
     expect:
       format: csv
       rows: |
@@ -41,6 +54,8 @@ unit_tests:
   - name: a_runout_below_the_interval_is_no_miss
     model: interval_coverage
     given:
+      - input: ref('int_headlines')
+        rows: []
       - input: ref('predictions')
         format: csv
         rows: |

@@ -1,0 +1,157 @@
+"""Match a study with today's tests: which they are, and the value of each feature."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cyclewise.ml.effort import LIGHT, Effort
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.splits import split_source, split_targets
+from cyclewise.ml.study import Study
+from cyclewise.orchestration.feature_inputs import (
+    derived_features,
+    descriptor_columns,
+    field_of,
+    outcome_reasons,
+    without_descriptors,
+)
+from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS
+from cyclewise.warehouse.workspace import digest
+
+# What a run keeps of each test.
+STORED = (
+    *("test_id", "condition_id", "target", "material", "campaign", "control"),
+    *AMPLITUDES.values(),
+    *CONDITIONS,
+    *("descriptors", "cycles", "runout", "log_life", "cycles_mean", "log_life_mean"),
+)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The settings and data that a study's results depend on."""
+
+    study: Study
+    tests: pl.DataFrame = field(repr=False)
+    features: pl.DataFrame = field(repr=False)
+    feature_names: list[str]
+    left_out: list[str]  # descriptors that follow the life
+
+    @property
+    def key(self) -> str:
+        definition = self.study.model_dump_json(exclude={"description"})
+        return digest(definition, self.tests.select(STORED).write_csv(), self.features.write_csv())
+
+    def tables(self, effort: Effort) -> dict[str, pl.DataFrame]:
+        """The rows with which a run begins."""
+        for name in self.study.estimators:
+            self.study.method(name).check()
+        source = split_source(
+            self.tests.filter(pl.col("target").is_null()), effort, self.study.seed
+        )
+        targets = split_targets(self.tests.drop_nulls("target"), effort, self.study.seed)
+        notes = [*self.notes(effort), *source.skipped, *targets.skipped]
+        return {
+            "study_tests": self.tests.select(STORED),
+            "study_features": self.features,
+            "source_splits": source.rows,
+            "target_splits": targets.rows,
+            "notes": pl.DataFrame({"message": notes}, {"message": pl.String}),
+        }
+
+    def notes(self, effort: Effort) -> Iterator[str]:
+        """What a reader of the results should know about the way they were made."""
+        if effort is LIGHT:
+            yield (
+                f"A light run: tuned once on the source with {effort.trials} trials per regressor, "
+                f"{effort.cv_seeds} repeats of cross-validation and {effort.sweep_seeds} seeds per "
+                "step of the sweep. `cyclewise run --full` runs the papers' whole protocol."
+            )
+        if runouts := self.tests["runout"].sum():
+            yield (
+                f"{runouts} run-outs are never scored as fractures. The life model learns from "
+                "them as lower bounds; the papers' methods leave them out."
+            )
+        for name in self.left_out:
+            yield f"No method saw {name}: it follows the life so closely that it must be an outcome."
+        for feature, known in self.features["feature"].value_counts().sort("feature").iter_rows():
+            if known < self.tests.height:
+                yield (
+                    f"{self.tests.height - known} tests have no finite {feature}. The papers' "
+                    "methods take the median of the source's training rows."
+                )
+
+
+def read_trainable(connection: Connection) -> pl.DataFrame:
+    return select(
+        connection,
+        "select tests.*, cycles_mean, log_life_mean from tests "
+        "join conditions using (condition_id) where tests.trainable order by test_id",
+    )
+
+
+def gather(connection: Connection, study: Study, trainable: pl.DataFrame) -> Inputs:
+    tests = study.choose(_with_headers(trainable, study)).select(*trainable.columns, "target")
+    descriptors = descriptor_columns(tests)
+    hidden = outcome_reasons(tests, descriptors)
+    connection.register("chosen", tests.select("test_id").to_arrow())
+    features = select(
+        connection,
+        "select test_id, feature, value as feature_value from intermediate.int_test_features "
+        "semi join chosen using (test_id)",
+    ).filter(~pl.col("feature").is_in(list(hidden)))
+    connection.unregister("chosen")
+
+    derived = derived_features(study.derived_features, tests, descriptors, hidden)
+    for name in derived.columns:
+        if not derived[name].count():
+            raise ModelError(f"derived_features.{name}: it gives no test a finite number")
+    if derived.width:
+        rows = derived.with_columns(tests["test_id"]).unpivot(
+            index="test_id", variable_name="feature", value_name="feature_value"
+        )
+        features = pl.concat([features, rows.drop_nulls()])
+
+    available = features["feature"].unique().sort().to_list()
+    study = _with_field_names(study, available, hidden)
+    names = study.choose_features(available)
+    left_out = [name for name in descriptors.columns if name in hidden]
+    return Inputs(
+        study,
+        without_descriptors(tests, left_out),
+        features.filter(pl.col("feature").is_in(names)).sort("test_id", "feature"),
+        names,
+        left_out,
+    )
+
+
+def _with_headers(tests: pl.DataFrame, study: Study) -> pl.DataFrame:
+    """Add each field that the study's filters call by a lab's header, such as Kt."""
+    names = {*study.source, *study.target, *filter(None, [study.target_per])} - set(tests.columns)
+    fields = {name: field for name in sorted(names) if (field := field_of(name))}
+    if not fields:
+        return tests
+    descriptors = descriptor_columns(tests)
+    return tests.with_columns(
+        pl.coalesce(
+            descriptors[name].cast(tests[field].dtype, strict=False)
+            if name in descriptors
+            else None,
+            field,
+        ).alias(name)
+        for name, field in fields.items()
+    )
+
+
+def _with_field_names(study: Study, available: list[str], hidden: dict[str, str]) -> Study:
+    """The study with its features under their names in the vocabulary. Outcomes are refused."""
+    renamed = {}
+    for key in ("features", "selected_features"):
+        if given := getattr(study, key):
+            names = [name if name in available else field_of(name) or name for name in given]
+            for name in hidden.keys() & set(names):
+                raise ModelError(f"{key}: {name} {hidden[name]}")
+            renamed[key] = list(dict.fromkeys(names))
+    return study.model_copy(update=renamed)
