@@ -1,16 +1,21 @@
 """Predict with one of the papers' stored models instead of the life model."""
 
 import json
+import warnings
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.errors import ModelError, suggest
-from cyclewise.ml.methods import get_method
 from cyclewise.ml.samples import Bounds, normalise
+from cyclewise.ml.study import Study
+from cyclewise.orchestration.feature_inputs import derived_features, field_of
+from cyclewise.orchestration.study_files import read_study_files
 from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.derived import YIELD_RATIO
 from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.vocabulary import FIELDS
 from cyclewise.warehouse.workspace import Workspace
 
 SOURCE = "source"
@@ -91,27 +96,24 @@ def _predict(
         "and source_split = 0 and coalesce(target, 'source') = $target group by feature",
         {"material": rows["material"][0], "study": model["study"], "target": model["target"]},
     ).rows_by_key("feature", unique=True)
-    rows = rows.with_columns(
-        yield_ratio=pl.col("yield_strength_mpa") / pl.col("tensile_strength_mpa")
-    )
+    query = "select definition from runs where result_key = ?"
+    study = Study.model_validate_json(select(published, query, [model["result_key"]]).item())
+    rows = _with_features(rows, study, model["features"])
     for feature in model["features"]:
-        if feature not in rows.columns or rows[feature].has_nulls():
+        if not rows[feature].dtype.is_numeric():
+            raise ModelError(f"{feature} must be a number.")
+        if not rows[feature].is_finite().all():
+            raise ModelError(f"The {model['method']} model needs a finite {feature}.")
+        if rows[feature].has_nulls():
             own = tested[feature][2] or []
-            if len(own) != 1:
+            # A derived value of the material's tests need not be that of this condition.
+            if len(own) != 1 or feature in study.derived_features:
                 raise ModelError(
                     f"The {model['method']} model of {model['study']} needs {feature}."
                 )
-            value = pl.lit(own[0], pl.Float64)
-            rows = rows.with_columns(
-                (pl.col(feature).fill_null(value) if feature in rows else value).alias(feature)
-            )
-        elif not rows[feature].dtype.is_numeric():
-            raise ModelError(f"{feature} must be a number.")
+            rows = rows.with_columns(pl.col(feature).fill_null(own[0]))
 
-    method = get_method(model["method"])
-    bounds = {name: Bounds(**values) for name, values in json.loads(model["bounds"]).items()}
-    fitted = method.from_bytes(read_model(workspace, model["file"]))
-    cycles = method.predict(fitted, normalise(rows, model["features"], bounds)).cycles
+    cycles = _lives(workspace, study, model, rows)
     outside = [
         pl.when(~pl.col(f).is_between(*tested[f][:2])).then(pl.lit(f)) for f in model["features"]
     ]
@@ -135,3 +137,46 @@ def _predict(
             )
         ),
     )
+
+
+def _with_features(rows: pl.DataFrame, study: Study, features: list[str]) -> pl.DataFrame:
+    """The rows with a column for each feature, which is null where they do not give it."""
+    descriptors = rows.drop(*FIELDS, "descriptors", "yield_ratio", strict=False)
+    derived = derived_features(study.derived_features, rows, descriptors, {})
+    rows = rows.with_columns(YIELD_RATIO, *derived)
+    for feature in set(features) - set(rows.columns):
+        # A model may know a field by the header that it had as a descriptor, such as Kt.
+        field = field_of(feature)
+        value = pl.col(field) if field in rows.columns else pl.lit(None, pl.Float64)
+        rows = rows.with_columns(value.alias(feature))
+    return rows
+
+
+def _lives(
+    workspace: Workspace, study: Study, model: dict[str, Any], rows: pl.DataFrame
+) -> np.ndarray:
+    name = model["method"]
+    if spec := study.estimators.get(name):
+        # Loading runs the estimator's code, which only a study file may ask for.
+        file = read_study_files(workspace).get(study.name)
+        named = file.study.estimators.get(name) if file and file.study else None
+        if named is None or named.path != spec.path:
+            raise ModelError(
+                f"No study file names {spec.path} as {name} of {study.name} any more, so its "
+                "stored model is not loaded."
+            )
+    method, content = study.method(name), read_model(workspace, model["file"])
+    bounds = {feature: Bounds(**values) for feature, values in json.loads(model["bounds"]).items()}
+    samples = normalise(rows, model["features"], bounds)
+    try:
+        # The answer says that the study is stale. Each library has a warning of its own for that.
+        with warnings.catch_warnings(action="ignore"):
+            return method.predict(method.from_bytes(content), samples).cycles
+    except ModelError:
+        raise
+    except Exception as error:  # and errors of its own, on loading or on first use
+        cause = str(error).partition("\n")[0]
+        raise ModelError(
+            f"The installed libraries cannot use the stored {name} model of {study.name} "
+            f"({type(error).__name__}: {cause}). `cyclewise run` trains it again."
+        ) from error

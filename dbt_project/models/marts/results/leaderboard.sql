@@ -1,10 +1,22 @@
+-- The bundled and public tests shaped the life model. A lab's own tests cannot have.
 with targets as (
     select
-        study,
-        target,
-        bool_or(campaign like 'xue2024-%') as saw_target
-    from {{ ref('study_tests') }}
-    group by study, target
+        members.study,
+        members.target,
+        bool_or(tests.dataset is not null and not tests.simulated) as is_public
+    from {{ ref('study_tests') }} as members
+    left join {{ ref('tests') }} as tests on members.test_id = tests.test_id
+    group by members.study, members.target
+),
+
+scores as (
+    select
+        summary.*,
+        targets.is_public
+    from {{ ref('metric_summary') }} as summary
+    inner join {{ ref('int_headlines') }} using (study, protocol, target_fraction)
+    inner join targets using (study, target)
+    where summary.subset = 'test' and summary.scale = 'log10'
 )
 
 select
@@ -23,14 +35,10 @@ select
     mae_median,
     pcc_median,
     target_fraction,
-    -- The bundled tests were the main ones on which the life model's form and priors were chosen.
     if(
-        method = 'life_model' and saw_target,
-        'Its priors were chosen with these tests in view, so its rank here may flatter it.',
+        method = 'life_model' and is_public,
+        'The life model''s priors were chosen with these tests in view, so its rank may flatter it.',
         null
     ) as note
-from {{ ref('metric_summary') }}
-inner join {{ ref('int_headlines') }} using (study, protocol, target_fraction)
-inner join targets using (study, target)
-where subset = 'test' and scale = 'log10'
+from scores
 order by study, target, rank

@@ -7,9 +7,9 @@ with targets as (
 ),
 
 headline as (
-    select * from {{ ref('transfer_gain') }}
+    select gains.* from {{ ref('transfer_gain') }} as gains
     inner join {{ ref('int_headlines') }} using (study, protocol, target_fraction)
-    where method = 'life_model'
+    where gains.method = 'life_model'
 ),
 
 -- The sentence gives the leaderboard's own figures.
