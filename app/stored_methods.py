@@ -10,11 +10,12 @@ import polars as pl
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.samples import Bounds, normalise
 from cyclewise.ml.study import Study
-from cyclewise.orchestration.feature_inputs import derived_features, field_of
+from cyclewise.orchestration.feature_inputs import derived_features
 from cyclewise.orchestration.study_files import read_study_files
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.derived import YIELD_RATIO
 from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.reading import field_named
 from cyclewise.warehouse.vocabulary import FIELDS
 from cyclewise.warehouse.workspace import Workspace
 
@@ -146,7 +147,7 @@ def _with_features(rows: pl.DataFrame, study: Study, features: list[str]) -> pl.
     rows = rows.with_columns(YIELD_RATIO, *derived)
     for feature in set(features) - set(rows.columns):
         # A model may know a field by the header that it had as a descriptor, such as Kt.
-        field = field_of(feature)
+        field = field_named(feature)
         value = pl.col(field) if field in rows.columns else pl.lit(None, pl.Float64)
         rows = rows.with_columns(value.alias(feature))
     return rows

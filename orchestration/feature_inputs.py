@@ -19,13 +19,6 @@ _NO_INPUT = "is no condition of the test and can betray its life, so no feature 
 FEWEST_LIVES, SAME_ORDER = 8, 0.995
 
 
-def field_of(header: str) -> str | None:
-    """The field that a file's column of this header is read as."""
-    from cyclewise.warehouse.reading import field_named
-
-    return field_named(header)
-
-
 def descriptor_columns(tests: pl.DataFrame) -> pl.DataFrame:
     """The JSON descriptors as columns: numbers if all of them are, and otherwise text."""
     texts = tests["descriptors"].fill_null("{}")

@@ -12,11 +12,11 @@ from cyclewise.ml.study import Study
 from cyclewise.orchestration.feature_inputs import (
     derived_features,
     descriptor_columns,
-    field_of,
     outcome_reasons,
     without_descriptors,
 )
 from cyclewise.warehouse.database import Connection, select
+from cyclewise.warehouse.reading import field_named
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS
 from cyclewise.warehouse.workspace import digest
 
@@ -75,7 +75,7 @@ class Inputs:
                 "them as lower bounds; the papers' methods leave them out."
             )
         for name in self.left_out:
-            yield f"No method saw {name}: it follows the life so closely that it must be an outcome."
+            yield f"No method saw {name}: it follows the life too closely to be an input."
         for feature, known in self.features["feature"].value_counts().sort("feature").iter_rows():
             if known < self.tests.height:
                 yield (
@@ -130,7 +130,7 @@ def gather(connection: Connection, study: Study, trainable: pl.DataFrame) -> Inp
 def _with_headers(tests: pl.DataFrame, study: Study) -> pl.DataFrame:
     """Add each field that the study's filters call by a lab's header, such as Kt."""
     names = {*study.source, *study.target, *filter(None, [study.target_per])} - set(tests.columns)
-    fields = {name: field for name in sorted(names) if (field := field_of(name))}
+    fields = {name: field for name in sorted(names) if (field := field_named(name))}
     if not fields:
         return tests
     descriptors = descriptor_columns(tests)
@@ -150,7 +150,7 @@ def _with_field_names(study: Study, available: list[str], hidden: dict[str, str]
     renamed = {}
     for key in ("features", "selected_features"):
         if given := getattr(study, key):
-            names = [name if name in available else field_of(name) or name for name in given]
+            names = [name if name in available else field_named(name) or name for name in given]
             for name in hidden.keys() & set(names):
                 raise ModelError(f"{key}: {name} {hidden[name]}")
             renamed[key] = list(dict.fromkeys(names))

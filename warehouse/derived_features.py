@@ -35,7 +35,7 @@ _REFUSED = {
 _ROW_WISE = """
     select function_name from duckdb_functions() group by all
     having bool_or(function_type in ('scalar', 'macro'))
-        and bool_and(coalesce(stability, 'CONSISTENT') = 'CONSISTENT')
+        and bool_or(coalesce(stability, 'CONSISTENT') = 'CONSISTENT')
         and not bool_or(function_type = 'aggregate')
 """
 

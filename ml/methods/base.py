@@ -64,7 +64,7 @@ class Method(ABC, Generic[Model]):
     selects_features: ClassVar[bool] = False  # follows the protocol of Wang et al.
     fits_per_task: ClassVar[int] = 60
 
-    def check(self) -> None:  # noqa: B027
+    def check(self) -> None:
         """Raise `ModelError` before any training if the method cannot run."""
 
     def tune(self, train: Samples, units: np.ndarray, effort: Effort, seed: int) -> Tuning:

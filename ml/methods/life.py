@@ -32,7 +32,8 @@ class Life(Method[LifeModel]):
 
     def predict(self, model: LifeModel, samples: Samples) -> Lives:
         lives = model.predict(_conditions(samples), level=0.9)
-        return Lives(*(lives[f"cycles_{end}"].to_numpy() for end in ("median", "lower", "upper")))
+        median, lower, upper = lives["cycles_median", "cycles_lower", "cycles_upper"].to_numpy().T
+        return Lives(median, lower, upper)
 
     def explain(self, model: LifeModel, samples: Samples) -> Explanation:
         """Vary the features and hold the material and campaign, whose effect is in the base value.

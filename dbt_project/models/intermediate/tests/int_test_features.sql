@@ -2,16 +2,18 @@ with conditions as (
     select
         test_id,
         unnest([
-            'strain_amplitude', 'stress_amplitude_mpa', 'temperature_c', 'load_ratio',
-            'frequency_hz', 'slenderness', 'diameter_mm', 'yield_strength_mpa',
-            'tensile_strength_mpa', 'elongation_pct', 'strain_ratio', 'hold_time_s', 'yield_ratio'
+            {%- for field in numeric_condition_fields() %}
+                '{{ field }}',
+            {%- endfor %}
+            'yield_ratio', 'strain_amplitude', 'stress_amplitude_mpa'
         ]) as feature,
         unnest([
+            {%- for field in numeric_condition_fields() %}
+                {{ field }},
+            {%- endfor %}
+            yield_ratio,
             if(control = 'strain', strain_amplitude, null),
-            if(control = 'stress', stress_amplitude_mpa, null),
-            temperature_c, load_ratio,
-            frequency_hz, slenderness, diameter_mm, yield_strength_mpa,
-            tensile_strength_mpa, elongation_pct, strain_ratio, hold_time_s, yield_ratio
+            if(control = 'stress', stress_amplitude_mpa, null)
         ]) as quantity
     from {{ ref('tests') }}
     where trainable
@@ -41,4 +43,4 @@ select
     feature,
     quantity as value  -- noqa: RF04
 from features
-where quantity is not null
+where isfinite(quantity)

@@ -37,7 +37,7 @@ select
     target_fraction,
     if(
         method = 'life_model' and is_public,
-        'The life model''s priors were chosen with these tests in view, so its rank may flatter it.',
+        'The life model''s priors were chosen with these tests in view, which may flatter it.',
         null
     ) as note
 from scores
