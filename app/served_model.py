@@ -1,5 +1,6 @@
 """The version of the life model that answers, and what an answer must say about it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -8,11 +9,17 @@ import polars as pl
 
 from cyclewise.ml import LifeModel
 from cyclewise.ml.errors import ModelError
+from cyclewise.ml.stored_model import open_model
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.model_files import read_model
-from cyclewise.warehouse.workspace import Workspace
+from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.workspace import Workspace, write_whole
 
 SIMULATED = "SIMULATED: this material's tests were generated, not measured."
+WAITING = "A change to the tests is waiting; `cyclewise run` publishes it."
+REFITTED = (
+    "This model version is from an earlier release, so its tests were refitted with today's model."
+)
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,10 @@ class ServedModel:
             raise ModelError(
                 "This model knows only simulated tests, which never answer for real ones."
             )
-        return _load(self.workspace, file)
+        return _load(self.workspace, file)[0]
 
     def standing(self, published: Connection, materials: pl.Series) -> pl.DataFrame:
-        """For each material: whether it is simulated, and a `note` if the model is "
-        "not up with it."""
+        """For each material: whether it is simulated, and a `note` if the model lags its tests."""
         known = select(
             published,
             "from materials where material in (select unnest(?::varchar[]))",
@@ -77,10 +83,32 @@ class ServedModel:
         notes = known.select("material", "simulated", note=note)
         asked = materials.alias("material").to_frame()
         return asked.join(notes, on="material", how="left", maintain_order="left").select(
-            pl.col("simulated").fill_null(False), pl.col("note").fill_null("")
+            pl.col("simulated").fill_null(False),
+            note=pl.concat_str(
+                "note", *map(pl.lit, self._notes()), separator=" ", ignore_nulls=True
+            ).str.strip_chars(),
         )
+
+    def _notes(self) -> list[str]:
+        """What holds for every answer of this version."""
+        notes = [WAITING] if self.workspace.change_marker.exists() else []
+        file = self.file or self.simulated_file
+        return [*notes, REFITTED] if file and _load(self.workspace, file)[1] else notes
 
 
 @lru_cache(maxsize=4)
-def _load(workspace: Workspace, file: str) -> LifeModel:
-    return LifeModel.from_bytes(read_model(workspace, file))
+def _load(workspace: Workspace, file: str) -> tuple[LifeModel, bool]:
+    """The model, and whether it was refitted. A refit is kept, as a large one takes seconds."""
+
+    def tests() -> pl.DataFrame:
+        with read_published(workspace) as published:
+            return select(published, "select * exclude (notes) from tests order by test_id")
+
+    kept = workspace.cache / "refits" / file
+    with suppress(FileNotFoundError, ModelError):
+        return LifeModel.from_bytes(kept.read_bytes()), True
+    model, is_refit = open_model(read_model(workspace, file), tests)
+    if is_refit:
+        with suppress(OSError):
+            write_whole(kept, model.to_bytes())
+    return model, is_refit

@@ -1,47 +1,24 @@
 """Exclusions, restorations and withdrawals. Each is a new row, so no test is ever erased."""
 
-from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import polars as pl
 
-from cyclewise.warehouse.database import Connection, insert
+from cyclewise.warehouse.database import Connection, mark_change, transaction
+from cyclewise.warehouse.differences import matching, without
 from cyclewise.warehouse.errors import WarehouseError
-
-# Tests that their campaign still counts as its own: loading their file again adds nothing.
-HELD = ["current", "excluded"]
-
-
-def stored_tests(
-    connection: Connection, columns: Sequence[str], where: str, *parameters: object
-) -> pl.DataFrame:
-    """Raw records in order, each with its `state` and the `reason` for it."""
-    query = f"""
-        select {", ".join(["test_id", *columns])}, test_state as state, reason
-        from raw.records join raw.test_states using (test_id)
-        where {where} order by test_id
-    """
-    return pl.DataFrame(connection.sql(query, params=parameters).to_arrow_table())
+from cyclewise.warehouse.exclusions import open_exclusions, pass_on
+from cyclewise.warehouse.records import WHOLE, correct, held_tests, next_id, stored_tests
+from cyclewise.warehouse.repeats import note_repeats
+from cyclewise.warehouse.vocabulary import RECORD
 
 
-def next_id(connection: Connection, table: str, column: str) -> int:
-    ((largest,),) = connection.execute(f"select max({column}) from {table}").fetchall()
-    return int(largest or 0) + 1
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def correct(connection: Connection, tests: pl.DataFrame, state: str, reason: str | pl.Expr) -> None:
-    if isinstance(reason, str) and not reason.strip():
-        raise WarehouseError("The reason is empty. Say why, for whoever reads the history.")
-    first = next_id(connection, "raw.corrections", "correction_id")
-    corrections = tests.with_columns(reason=pl.lit(reason) if isinstance(reason, str) else reason)
-    corrections = corrections.select("test_id", "reason").with_columns(
-        correction_id=pl.int_range(pl.len()) + first, new_state=pl.lit(state), corrected_at=now()
-    )
-    insert(connection, "raw.corrections", corrections)
+@dataclass(frozen=True)
+class Withdrawal:
+    withdrawn: int
+    restored: int
+    remarks: list[str]
 
 
 def exclude(connection: Connection, test_ids: Collection[int], reason: str) -> pl.DataFrame:
@@ -54,20 +31,41 @@ def restore(connection: Connection, test_ids: Collection[int], reason: str) -> p
     return _change(connection, test_ids, "current", reason)
 
 
-def withdraw(connection: Connection, load_id: int, reason: str) -> pl.DataFrame:
-    """Take back all the tests that a load added, and return them."""
+def withdraw(connection: Connection, load_id: int, reason: str) -> Withdrawal:
+    """Take back all the tests that a load added, and restore those that it replaced."""
+    _check_reason(reason)
     if not 0 < load_id < next_id(connection, "raw.loads", "load_id"):
         raise WarehouseError(
             f"There is no load {load_id}. `cyclewise sql 'from loads'` lists them."
         )
-    tests = stored_tests(connection, [], "load_id = ?", load_id).filter(pl.col("state").is_in(HELD))
-    correct(connection, tests, "withdrawn", reason)
-    return tests
+    own = stored_tests(
+        connection, ["replaced_by"], "load_id = ? and test_state != 'withdrawn'", load_id
+    )
+    replaced = stored_tests(connection, WHOLE, "replaced_by = ?", load_id)
+    if replaced.height and own["replaced_by"].count():
+        later = own["replaced_by"].drop_nulls().sort()[-1]
+        raise WarehouseError(
+            f"Load {load_id} replaced tests, and load {later} replaced some of its own in turn. "
+            f"Withdraw load {later} first. Nothing was changed."
+        )
+    # A later file may have brought some of them back already.
+    later_tests = held_tests(connection, "load_id > ?", load_id) if replaced.height else replaced
+    restored = without(replaced, matching(replaced, later_tests, [*RECORD])["left"])
+    with transaction(connection):
+        correct(connection, own, "withdrawn", reason)
+        exclusions = open_exclusions(connection)
+        correct(connection, restored, "current", f"Load {load_id} was withdrawn")
+        remarks = pass_on(connection, exclusions, restored, load_id)
+        note_repeats(connection, restored)
+        if own.height or restored.height:
+            mark_change(connection)
+    return Withdrawal(own.height, restored.height, remarks)
 
 
 def _change(
     connection: Connection, test_ids: Collection[int], state: str, reason: str
 ) -> pl.DataFrame:
+    _check_reason(reason)
     columns = ["specimen", "material", "campaign", "cycles", "simulated"]
     tests = stored_tests(connection, columns, "test_id in (select unnest(?))", [*test_ids])
     if unknown := {*test_ids} - {*tests["test_id"]}:
@@ -75,11 +73,18 @@ def _change(
             f"There is no test {', '.join(map(str, sorted(unknown)))}. "
             "A test's number is the test_id of the table `tests`. Nothing was changed."
         )
-    if (gone := tests.filter(~pl.col("state").is_in(HELD))).height:
+    if (gone := tests.filter(pl.col("state").is_in(["replaced", "withdrawn"]))).height:
         raise WarehouseError(
             f"Test {gone['test_id'][0]} was {gone['state'][0]}, and only loading its file again "
             "brings it back. Nothing was changed."
         )
     changed = tests.filter(pl.col("state") != state)
+    if changed.height:
+        mark_change(connection)
     correct(connection, changed, state, reason)
     return changed.select("test_id", *columns)
+
+
+def _check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise WarehouseError("The reason is empty. Say why, for whoever reads the history.")

@@ -50,12 +50,39 @@ def connect(workspace: Workspace) -> Iterator[Connection]:
         duckdb.connect(workspace.database, config=OFFLINE) as connection,
     ):
         connection.execute("set enable_progress_bar = false")
-        for version in range(check_format(connection) + 1, FORMAT_VERSION + 1):
-            with transaction(connection):
-                for script in sorted(MIGRATIONS[version - 1].glob("*.sql")):
-                    connection.execute(script.read_text(encoding="utf-8"))
-                connection.execute(f"create or replace table format as select {version} as version")
+        if (version := check_format(connection)) < FORMAT_VERSION:
+            _migrate(connection, version)
         yield connection
+
+
+def _migrate(connection: Connection, version: int) -> None:
+    """One transaction, so that an interruption leaves the earlier format whole."""
+    with transaction(connection):
+        for folder in MIGRATIONS[version:]:
+            for script in sorted(folder.glob("*.sql")):
+                connection.execute(script.read_text(encoding="utf-8"))
+        if version:
+            from cyclewise.warehouse.upgrading import upgrade_records
+
+            upgrade_records(connection)
+            mark_change(connection)
+        connection.execute(f"create or replace table format as select {FORMAT_VERSION} as version")
+
+
+def copy_database(source: Workspace, copy: Workspace) -> None:
+    """Copy the working database without writing to its workspace."""
+    copy.internal.mkdir(parents=True)
+    path = str(source.database).replace("'", "''")
+    with duckdb.connect(copy.database, config=OFFLINE) as connection:
+        connection.execute(f"attach '{path}' as source (read_only)")
+        connection.execute(f"copy from database source to {copy.database.stem}")
+
+
+def mark_change(connection: Connection) -> None:
+    """Call before committing a change to the tests. The mark stays until it is published."""
+    query = "select path from duckdb_databases() where database_name = current_database()"
+    ((path,),) = connection.execute(query).fetchall()
+    Workspace(Path(path).parents[1]).change_marker.touch()
 
 
 def check_format(connection: Connection) -> int:

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from cyclewise.warehouse.corrections import HELD, stored_tests
 from cyclewise.warehouse.database import Connection
-from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS, RECORD
+from cyclewise.warehouse.records import held_tests
+from cyclewise.warehouse.vocabulary import AMPLITUDES, RECORD
 
 LISTED = 20
 # What was measured. Two fractures that agree in all of it are hardly ever two specimens.
 MEASURED = [*AMPLITUDES.values(), "cycles", "temperature_c", "slenderness"]
-BEYOND_CHANCE = 3
 
 
 @dataclass(frozen=True)
@@ -70,45 +69,16 @@ def matching(left: pl.DataFrame, right: pl.DataFrame, on: Sequence[str]) -> pl.D
     return pairs.select("left", "right").sort("left")
 
 
-def _without(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+def without(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     return frame.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(rows.implode()))
-
-
-def _held(connection: Connection, where: str, *parameters: object) -> pl.DataFrame:
-    tests = stored_tests(connection, ["load_id", *RECORD], where, *parameters)
-    return tests.filter(pl.col("state").is_in(HELD))
 
 
 def compare(connection: Connection, records: pl.DataFrame) -> Difference:
     """Set a file's tests against the held tests of the same campaigns."""
     campaigns = records["campaign"].unique().to_list()
-    held = _held(connection, "campaign in (select unnest(?))", campaigns)
+    held = held_tests(connection, "campaign in (select unnest(?))", campaigns)
+    # Of identical replicates, an excluded one is the first that a lab deletes.
+    held = held.sort("state", "test_id")
     pairs = matching(records, held, [*RECORD])
-    return Difference(_without(records, pairs["left"]), _without(held, pairs["right"]), len(pairs))
-
-
-def find_repeats(connection: Connection, new: pl.DataFrame, own: Sequence[str]) -> pl.DataFrame:
-    """The tests of other campaigns that `new` repeats, if they are most of it or most of theirs."""
-    connection.register("lives", new.select("cycles").to_arrow())
-    others = _held(
-        connection,
-        "campaign not in (select unnest(?)) and cycles in (select cycles from lives)",
-        [*own],
-    )
-    connection.unregister("lives")
-    # Run-outs agree by design, and a few equal lives by chance, unless all else agrees too.
-    fractures = others.filter(~pl.col("runout"))
-    alike = fractures[matching(new.filter(~pl.col("runout")), fractures, MEASURED)["right"]]
-    alike = alike.filter(pl.len().over("campaign") >= BEYOND_CHANCE)
-    named = pl.when(pl.col("material") != pl.col("campaign")).then("material")
-    fields = [name for name in FIELDS if name != "campaign"]
-    same = others[matching(new.with_columns(named), others.with_columns(named), fields)["right"]]
-    repeats = pl.concat([alike, same]).unique("test_id").sort("test_id")
-    if repeats.height > new.height / 2:
-        return repeats
-    campaigns = alike["campaign"].unique().to_list()
-    sizes = (
-        _held(connection, "campaign in (select unnest(?))", campaigns).group_by("campaign").len()
-    )
-    most = pl.len().over("campaign") > pl.col("len") / 2
-    return repeats.join(sizes, "campaign", maintain_order="left").filter(most).drop("len")
+    gone = without(held, pairs["right"]).sort("test_id")
+    return Difference(without(records, pairs["left"]), gone, len(pairs))

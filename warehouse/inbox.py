@@ -79,7 +79,7 @@ def _take(workspace: Workspace, path: Path) -> Outcome | None:
             if _version(path) != version:
                 return None
             (load,) = load_files(connection, [file])
-            outcome = Outcome(path.name, load.tests_added, remarks=tuple(file.remarks))
+            outcome = Outcome(path.name, load.tests_added, remarks=(*file.remarks, *load.remarks))
         except WarehouseError as refusal:
             outcome = Outcome(path.name, 0, str(refusal))
     if version is None or _version(path) != version:

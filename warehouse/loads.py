@@ -3,16 +3,19 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
-from cyclewise.warehouse.corrections import correct, next_id, now
-from cyclewise.warehouse.database import Connection, insert, transaction
+from cyclewise.warehouse.database import Connection, insert, mark_change, transaction
 from cyclewise.warehouse.derived import YIELD_RATIO
-from cyclewise.warehouse.differences import MEASURED, Difference, compare, find_repeats, matching
+from cyclewise.warehouse.differences import Difference, compare
 from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.exclusions import open_exclusions, pass_on
 from cyclewise.warehouse.reading import LabFile
+from cyclewise.warehouse.reading.names import respellings, say_respelt
+from cyclewise.warehouse.records import HELD, correct, next_id, now
+from cyclewise.warehouse.repeats import copied_tests, note_repeats
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Load:
-    """What one file did. `load_id` is None if it changed nothing."""
+    """What one file did. `load_id` is None if it changed nothing. `remarks` add to the file's."""
 
     file_name: str
     load_id: int | None
@@ -47,22 +50,39 @@ def load_files(
     """Load all of the files or none. Each is compared with the warehouse and those before it."""
     loads, refusals = [], []
     with transaction(connection):
-        for index, file in enumerate(files, 1):
+        for file in files:
+            file, remarks = _respelt(connection, file)
             try:
                 difference = _judge(connection, file, replace, provenance)
             except WarehouseError as refusal:
                 refusals.append(str(refusal))
                 continue
             load_id = None
-            changes = difference.new.height or difference.gone.height
-            if changes and not (dry_run and index == len(files)):
-                load_id = _store(connection, file, difference, provenance)
-            loads.append(Load(file.name, load_id, difference))
+            if difference.new.height or difference.gone.height:
+                load_id, remarks = _store(connection, file, difference, provenance, remarks)
+            loads.append(Load(file.name, load_id, difference, tuple(remarks)))
         _refuse_overlap(loads, files, refusals)
         if dry_run:
             connection.rollback()
             connection.begin()
+        elif any(load.load_id for load in loads):
+            mark_change(connection)
     return loads
+
+
+def _respelt(connection: Connection, file: LabFile) -> tuple[LabFile, list[str]]:
+    """A material keeps the spelling that other campaigns gave it."""
+    known = connection.execute(
+        f"select material from raw.records join raw.test_states using (test_id) where {HELD} "
+        "and material != campaign and campaign not in (select unnest(?)) "
+        "group by material order by min(test_id)",
+        [file.records["campaign"].unique().to_list()],
+    ).fetchall()
+    named = file.records.filter(pl.col("material") != pl.col("campaign"))["material"]
+    if not (spellings := respellings(named, (name for (name,) in known))):
+        return file, []
+    records = file.records.with_columns(pl.col("material").replace(spellings))
+    return replace(file, records=records), [f"{file.name}: {say_respelt(spellings)}"]
 
 
 def _refuse_overlap(loads: Sequence[Load], files: Sequence[LabFile], refusals: list[str]) -> None:
@@ -97,7 +117,7 @@ def _judge(
     if file.campaign_is_set or difference.new.is_empty():
         return difference
     campaigns = file.records["campaign"].unique().to_list()
-    repeats = find_repeats(connection, difference.new, campaigns)
+    repeats = copied_tests(connection, difference.new)
     if repeats.is_empty():
         return difference
     if not replace:
@@ -136,11 +156,22 @@ def _is_kept(connection: Connection, file: LabFile) -> bool:
 
 
 def _store(
-    connection: Connection, file: LabFile, difference: Difference, provenance: Provenance | None
-) -> int:
+    connection: Connection,
+    file: LabFile,
+    difference: Difference,
+    provenance: Provenance | None,
+    remarks: list[str],
+) -> tuple[int, list[str]]:
     load_id = next_id(connection, "raw.loads", "load_id")
     if not _is_kept(connection, file):
         connection.execute("insert into raw.files values (?, ?)", [_checksum(file), file.content])
+    first = next_id(connection, "raw.records", "test_id")
+    new = difference.new.with_columns(load_id=load_id, test_id=pl.int_range(pl.len()) + first)
+    reason = f"Replaced by load {load_id}, {file.name}"
+    correct(connection, difference.gone, "replaced", reason, replaced_by=load_id)
+    insert(connection, "raw.records", new.with_columns(YIELD_RATIO))
+    note_repeats(connection, new)
+    remarks = [*remarks, *pass_on(connection, open_exclusions(connection), new, load_id)]
     campaigns = pl.concat([difference.new["campaign"], difference.gone["campaign"]])
     load = {
         "load_id": load_id,
@@ -148,20 +179,10 @@ def _store(
         "sha256": _checksum(file),
         "campaigns": campaigns.unique(maintain_order=True).to_list(),
         "understood_as": json.dumps(file.understood, ensure_ascii=False),
+        "remarks": [*file.remarks, *remarks],
         "loaded_at": now(),
         **(asdict(provenance) if provenance else {}),
     }
-    insert(connection, "raw.loads", pl.DataFrame([load]))
-    first = next_id(connection, "raw.records", "test_id")
-    new = difference.new.with_columns(load_id=load_id, test_id=pl.int_range(pl.len()) + first)
-    insert(connection, "raw.records", new.with_columns(YIELD_RATIO))
-    correct(connection, difference.gone, "replaced", f"Replaced by load {load_id}, {file.name}")
-    _keep_exclusions(connection, new, difference.gone.filter(pl.col("state") == "excluded"))
-    return load_id
-
-
-def _keep_exclusions(connection: Connection, new: pl.DataFrame, excluded: pl.DataFrame) -> None:
-    """A specimen that was excluded stays so when its material's name or a note is corrected."""
-    pairs = matching(new, excluded, ["specimen", *MEASURED])
-    heirs = new[pairs["left"]].with_columns(excluded[pairs["right"]]["reason"])
-    correct(connection, heirs, "excluded", pl.col("reason"))
+    row = pl.DataFrame([load], schema_overrides={"remarks": pl.List(pl.String)})
+    insert(connection, "raw.loads", row)
+    return load_id, remarks

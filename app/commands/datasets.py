@@ -44,7 +44,7 @@ def list_datasets(workspace: Workspace, output_format: str) -> None:
 @click.option("--replace", is_flag=True, help="Replace your own copy of these tests.")
 @pass_workspace
 def add(workspace: Workspace, name: str, file: Path | None, replace: bool) -> None:
-    """Load a data set and install its study. `cyclewise datasets list` gives the names."""
+    """Load a data set and install any study of it. `cyclewise datasets list` gives the names."""
     dataset = DATASETS[name]
     if isinstance(dataset.home, Download) and not file:
         remark(f"Downloading {dataset.home.url}")
@@ -56,4 +56,4 @@ def add(workspace: Workspace, name: str, file: Path | None, replace: bool) -> No
     for caveat in tests.remarks:
         remark(caveat)
     say(f"Credit: {dataset.credit}\nLicence: {dataset.licence}")
-    say(f"Next: cyclewise run --study {dataset.study}")
+    say("Next: cyclewise run" + (f" --study {dataset.study}" if dataset.study else ""))

@@ -1,18 +1,16 @@
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import polars as pl
 
+from cyclewise.app.loading import rehearse, store
 from cyclewise.app.options import format_option, pass_workspace
 from cyclewise.app.output import print_frame, remark, say
 from cyclewise.app.reading_options import map_option, set_option
 from cyclewise.orchestration.cleaning import clean_and_publish
-from cyclewise.orchestration.startup import start
-from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.loads import Load, load_files
+from cyclewise.warehouse.loads import Load
 from cyclewise.warehouse.mappings import keep, kept_layouts, mappings_file
 from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.reading import LabFile, Options, read_tests
@@ -57,12 +55,15 @@ def command(
     files = _read(paths, options)
     if dry_run:
         _preview(files, output_format)
-        for load in _rehearse(workspace, files, replace):
-            remark(f"Dry run. {describe(load, 'would add', 'would replace')}")
+        for load in rehearse(workspace, files, replace=replace):
+            remark(
+                "\n".join(
+                    f"Dry run. {text}"
+                    for text in (describe(load, "would add", "would replace"), *load.remarks)
+                )
+            )
         return
-    start(workspace)
-    with connect(workspace) as connection:
-        loads = load_files(connection, files, replace=replace)
+    loads = store(workspace, files, replace=replace)
     if keep_options:
         keep(workspace, files, options)
         remark(f"Kept the options in {mappings_file(workspace)}.")
@@ -103,15 +104,6 @@ def _preview(files: Sequence[LabFile], output_format: str) -> None:
         say(f"... and {tests.height - PREVIEW_ROWS:,} more. --format csv prints them all.")
 
 
-def _rehearse(workspace: Workspace, files: Sequence[LabFile], replace: bool) -> list[Load]:
-    """A workspace that does not exist yet is not made: a scratch one stands in for it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        stage = workspace if workspace.database.exists() else Workspace(Path(scratch))
-        start(stage)
-        with connect(stage) as connection:
-            return load_files(connection, files, replace=replace, dry_run=True)
-
-
 def describe(load: Load, added: str = "added", replaced: str = "replaced") -> str:
     new, gone, unchanged = load.difference.new, load.difference.gone, load.difference.unchanged
     kind = "simulated test" if new["simulated"].any() else "test"
@@ -134,6 +126,8 @@ def report(workspace: Workspace, loads: Sequence[Load], output_format: str = "ta
     """Say what was stored, then clean it, and point to what dbt doubts."""
     for load in loads:
         (say if output_format == "table" else remark)(describe(load))
+        for text in load.remarks:
+            remark(text)
     if output_format != "table":
         summary = [
             (load.file_name, load.load_id, load.tests_added, load.difference.gone.height)

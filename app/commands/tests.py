@@ -5,7 +5,7 @@ import click
 
 from cyclewise.app.commands.load import counted
 from cyclewise.app.options import pass_workspace
-from cyclewise.app.output import print_frame, say
+from cyclewise.app.output import print_frame, remark, say
 from cyclewise.orchestration.cleaning import clean_and_publish
 from cyclewise.orchestration.startup import start
 from cyclewise.warehouse import corrections
@@ -64,9 +64,12 @@ def restore(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> Non
 def withdraw(workspace: Workspace, load_id: int, reason: str) -> None:
     """Take back every test that a load added. LOAD_ID is the load_id of the table `loads`.
 
-    Loading the file again brings them back. Tests that this load replaced stay replaced until
-    their own file is loaded again.
+    The tests that the load replaced come back. Loading the file again brings back its own.
     """
     with _correcting(workspace) as connection:
-        tests = corrections.withdraw(connection, load_id, reason)
-        say(f"Withdrew {counted(tests.height, 'test')} of load {load_id}.")
+        done = corrections.withdraw(connection, load_id, reason)
+        say(f"Withdrew {counted(done.withdrawn, 'test')} of load {load_id}.")
+        if done.restored:
+            say(f"Restored {counted(done.restored, 'test')} that it had replaced.")
+        for text in done.remarks:
+            remark(text)

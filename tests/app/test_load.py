@@ -56,12 +56,13 @@ def test_a_file_is_loaded_corrected_and_withdrawn(cyclewise, tmp_path):
 
     cyclewise("tests", "restore", "320")
     cyclewise("tests", "withdraw", "3", "--reason", "typing slip")
-    assert sql(cyclewise, mine) == [(320, NAME, 2e6)]
+    assert sql(cyclewise, mine) == [(319, NAME, 52000), (320, NAME, 2e6)]
     assert sql(cyclewise, "select test_id, new_state from test_history") == [
         (319, "replaced"),
         (320, "excluded"),
         (320, "current"),
         (321, "withdrawn"),
+        (319, "current"),
     ]
 
 
@@ -72,4 +73,4 @@ def test_a_data_set_comes_with_its_credit_and_its_label(cyclewise):
         ("simulated-hot-steel", "MIT", True),
     ]
     listed = json.loads(cyclewise("datasets", "list", "--format", "json").stdout)
-    assert [dataset["tests_here"] for dataset in listed] == [318, 0, 0, 214]
+    assert [dataset["tests_here"] for dataset in listed] == [318, 0, 0, 0, 214]

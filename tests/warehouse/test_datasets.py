@@ -119,6 +119,20 @@ def test_welds(shared_data):
     assert not tests["descriptors"].str.contains("failure_location").any()
 
 
+def test_printed_alloys(shared_data):
+    folder, dataset = shared_data / "printed-alloys", DATASETS["printed-alloys"]
+    tests = read_dataset(dataset, folder / dataset.file_name).records
+    expected = pl.read_csv(folder / "tests.csv", infer_schema_length=None)
+    both = expected.join(tests, on=["specimen", "material", "campaign", "load_ratio"])
+    assert both.height == tests.height == 10464
+    for name in ("stress_amplitude_mpa", "cycles", "stress_concentration"):
+        assert np.allclose(both[name], both[f"{name}_right"], rtol=0.01, atol=0.5)
+    classes = dict(both.select("base_material", "material_class").rows())
+    assert [classes[name] for name in ("Ti-6Al-4V", "AlSi10Mg", "316L", "IN718", "18Ni300")] == [
+        *("titanium", "aluminium", "stainless steel", "nickel", "steel")
+    ]
+
+
 def test_the_documented_nims_layout_has_the_papers_five_features(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text(encoding="utf-8")
     layout, toml = re.findall(r"(?s)```(?:csv|toml)\n(.*?)```", manual)[:2]

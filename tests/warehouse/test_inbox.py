@@ -21,7 +21,7 @@ from cyclewise.orchestration.startup import start
 from cyclewise.warehouse import inbox, loads
 from cyclewise.warehouse.workspace import Workspace
 workspace = Workspace(Path(sys.argv[1]))
-def die(*arguments): os.kill(os.getpid(), 9)
+def die(*arguments, **options): os.kill(os.getpid(), 9)
 {}
 """
 
@@ -87,7 +87,7 @@ def test_kept_options_apply_to_later_files_but_their_campaign_does_not(workspace
 
 
 def test_a_full_disk_is_not_a_refusal(workspace, monkeypatch):
-    def fill_disk(*arguments):
+    def fill_disk(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     drop(workspace, "a.csv", GOOD)

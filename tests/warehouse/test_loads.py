@@ -7,6 +7,7 @@ from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.loads import load_files
 from cyclewise.warehouse.reading import Options, read_tests
+from cyclewise.warehouse.records import stored_tests
 from cyclewise.warehouse.workspace import Workspace
 
 ROWS = ["0.02,13", "0.02,13", "0.02,13", "0.01,250"]
@@ -28,7 +29,7 @@ def file(tmp_path):
 
 
 def lives(connection, state="current"):
-    tests = corrections.stored_tests(connection, ["cycles"], "true")
+    tests = stored_tests(connection, ["cycles"], "true")
     return dict(tests.filter(state=state).select("test_id", "cycles").rows())
 
 
@@ -131,3 +132,100 @@ def test_the_bytes_and_the_cells_are_kept(connection, file):
     load_files(connection, [lab])
     kept = connection.execute("select content, cells from raw.files, raw.records").fetchall()
     assert kept == [(lab.content, '{"εa":"0,60 %","Nf":"1.200"}')]
+
+
+LABELLED = ["a,0.03,50", "b,0.02,3", "c,0.01,900"]
+HEADER = "specimen,strain_amplitude,cycles"
+
+
+@pytest.mark.parametrize("withdrawn_first", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after", "header", "life"),
+    [
+        (LABELLED, ["c,0.01,900", "b,0.021,4", "a,0.03,50"], HEADER, 4),
+        (LABELLED, ["a,0.015,50", "b,0.01,3", "c,0.005,900"], HEADER, 3),
+        (LABELLED, ["A1,0.03,50", "B1,0.02,3", "C1,0.01,900"], HEADER, 3),
+        (["0.03,50", "0.02,3", "0.01,900"], ["0.03,50", "0.02,4", "0.01,900"], HEADER[9:], 4),
+        (["0.03,50", "0.02,3", "0.01,900"], ["0.03,25", "0.02,1.5", "0.01,450"], HEADER[9:], 1.5),
+    ],
+)
+def test_an_exclusion_follows_its_specimen(
+    connection, file, before, after, header, life, withdrawn_first
+):
+    load_files(connection, [file(before, header=header)])
+    corrections.exclude(connection, [2], "broke in the grip")
+    if withdrawn_first:
+        corrections.withdraw(connection, 1, "to be corrected")
+    (load,) = load_files(connection, [file(after, header=header)], replace=True)
+    assert list(lives(connection, "excluded").values()) == [life]
+    assert "broke in the grip" in load.remarks[0]
+
+
+def test_an_exclusion_follows_a_renamed_file_and_no_other(connection, file, loaded):
+    corrections.exclude(connection, [4], "grip")
+    corrections.withdraw(connection, 1, "wrong name")
+    load_files(connection, [file(["0.01,250", "0.03,7", "0.04,3"], "other.csv", material="B")])
+    assert not lives(connection, "excluded")
+    load_files(connection, [file(ROWS, "renamed.csv")])
+    assert lives(connection, "excluded") == {11: 250}
+
+
+def test_a_deleted_row_does_not_pass_its_exclusion_to_a_later_retest(connection, file, loaded):
+    corrections.exclude(connection, [4], "grip")
+    load_files(connection, [file(ROWS[:3])], replace=True)
+    load_files(connection, [file([*ROWS[:3], "0.01,999"])])
+    assert lives(connection)[5] == 999
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "state"),
+    [
+        (None, None, "current"),
+        ("exclude", None, "excluded"),
+        ("exclude", "restore", "current"),
+        (None, "exclude", "excluded"),
+    ],
+)
+def test_withdrawing_a_replacement_restores_what_it_replaced(
+    connection, file, loaded, first, then, state
+):
+    if first:
+        corrections.exclude(connection, [4], "grip")
+    load_files(connection, [file([*ROWS[:3], "0.01,520"])], replace=True)
+    if then:
+        getattr(corrections, then)(connection, [5], "second thoughts")
+    done = corrections.withdraw(connection, 2, "a slip")
+    assert (done.withdrawn, done.restored, lives(connection, state)[4]) == (1, 1, 250)
+    assert lives(connection) | lives(connection, "excluded") == loaded
+
+
+def test_replacements_are_withdrawn_last_first_and_restore_no_withdrawn_load(
+    connection, file, loaded
+):
+    for life in (520, 521):
+        load_files(connection, [file([*ROWS[:3], f"0.01,{life}"])], replace=True)
+    with pytest.raises(WarehouseError, match="Withdraw load 3 first"):
+        corrections.withdraw(connection, 2, "a slip")
+    for load_id in (1, 3, 2):
+        corrections.withdraw(connection, load_id, "a slip")
+    assert not lives(connection)
+
+
+def test_a_material_keeps_its_spelling_across_loads(connection, file):
+    load_files(connection, [file(ROWS, material="Ti-6Al-4V")])
+    (load,) = load_files(connection, [file(["0.03,5"], "b.csv", material="ti6al4v")])
+    assert load.difference.new["material"].to_list() == ["Ti-6Al-4V"]
+    assert "'ti6al4v' as 'Ti-6Al-4V'" in load.remarks[0]
+
+
+def test_only_a_stored_change_is_marked_as_waiting(connection, file, tmp_path):
+    marker = Workspace(tmp_path / "workspace").change_marker
+    load_files(connection, [file(ROWS)], dry_run=True)
+    assert not marker.exists()
+    for change in (
+        lambda: load_files(connection, [file(ROWS)]),
+        lambda: corrections.exclude(connection, [1], "grip"),
+        lambda: corrections.withdraw(connection, 1, "units"),
+    ):
+        change()
+        marker.unlink()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cyclewise.warehouse.database import Connection
-from cyclewise.warehouse.datasets import hot_steel, superalloys, welds
+from cyclewise.warehouse.datasets import hot_steel, printed_alloys, superalloys, welds
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.loads import Load, Provenance, load_files
 from cyclewise.warehouse.reading import LabFile, Options
@@ -32,7 +32,7 @@ class Dataset:
     summary: str
     credit: str
     licence: str
-    study: str
+    study: str | None
     file_name: str
     home: Download | Callable[[], bytes]
     arrange: Callable[[str, bytes], list[Grid]] = read_grids
@@ -91,6 +91,26 @@ DATASETS = {
             ),
         ),
         Dataset(
+            name="printed-alloys",
+            summary="10,464 stress-life points on additively manufactured alloys, from papers",
+            credit="FatigueData-AM2022: Zhang and Xu, Scientific Data 10, 249, 2023, "
+            "doi:10.1038/s41597-023-02150-x, as extracted by Luwen Zhang",
+            licence="CC BY 4.0",
+            study=None,
+            file_name="alloy_AM2022_with_extended_information.xlsx",
+            home=Download(
+                "https://raw.githubusercontent.com/Luwen-Zhang/SNEnsemble/"
+                "f97e7ce030db83c93cdd78c7a93c850023432156/"
+                "data/alloy/alloy_AM2022_with_extended_information.xlsx",
+                "693455b65902213f3db4fd6944da9a3ddd6606c46ebc6496efb03da502c0d147",
+            ),
+            arrange=printed_alloys.arrange,
+            caveats=(
+                "The extract has no run-outs, so its long lives are too short.",
+                "Kt = 1 and 25 °C are the database's defaults where a paper gave no value.",
+            ),
+        ),
+        Dataset(
             name="simulated-hot-steel",
             summary="214 SIMULATED tests on steels at 20, 400, 500 and 600 °C",
             credit="Simulated by Cyclewise, in the shape of the data of Wang et al., 2026, "
@@ -118,6 +138,10 @@ def read_dataset(dataset: Dataset, file: Path | None = None) -> LabFile:
         raise WarehouseError(f"{dataset.name} comes with Cyclewise, and takes no --file.")
     else:
         content = dataset.home()
+    return arranged_tests(dataset, content)
+
+
+def arranged_tests(dataset: Dataset, content: bytes) -> LabFile:
     grids = dataset.arrange(dataset.file_name, content)
     tests = tests_in(dataset.file_name, content, grids, Options())
     return replace(tests, remarks=[*dataset.caveats])
@@ -135,7 +159,7 @@ def add_dataset(
     provenance = Provenance(dataset.name, dataset.credit, dataset.licence)
     (load,) = load_files(connection, [file], replace=replace, provenance=provenance)
     study = workspace.studies / f"{dataset.study}.toml"
-    if not study.exists():
+    if dataset.study and not study.exists():
         write_whole(study, (DATA / "studies" / study.name).read_bytes())
     return load
 

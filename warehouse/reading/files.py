@@ -12,7 +12,7 @@ import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.columns import find_mapped, name_column
-from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids
+from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids, tidy
 from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.options import Layout, Options
 from cyclewise.warehouse.reading.specimens import Specimens, understand
@@ -221,3 +221,12 @@ def _json_pair(cells: pl.Series) -> pl.Series:
 def _json_object(pairs: Iterable[pl.Series]) -> pl.Expr:
     members = pl.concat_str(pl.lit(None, pl.String), *pairs, separator=",", ignore_nulls=True)
     return pl.when(members != "").then("{" + members + "}")
+
+
+def conditions_in(frame: pl.DataFrame) -> pl.DataFrame:
+    """Columns of text as fields and descriptors, row for row. They need hold no load."""
+    cells = tidy(frame)
+    rows = pl.int_range(1, cells.height + 1, eager=True)
+    table = Table(Grid("The table", None, cells, typed=True), cells, rows)
+    options = Options(settings={"blanks": "unknown", "decimal": "point"})
+    return _conditions(understand(table, options, required=frozenset()))

@@ -10,12 +10,13 @@ alter table raw.records add column stable_stress_amplitude_mpa double;
 alter table raw.records add column plastic_strain_amplitude double;
 alter table raw.records add column yield_ratio double;
 
--- The mapping and settings that the file was read with, as JSON, and what `load` said of it.
-alter table raw.loads add column options varchar;
+-- What was said of the file as it was read.
 alter table raw.loads add column remarks varchar[];
 
 -- The load that replaced the test, whose withdrawal brings it back.
 alter table raw.corrections add column replaced_by integer;
+-- The earlier exclusion of the same specimen that this one carries on.
+alter table raw.corrections add column inherited_from bigint;
 update raw.corrections
 set replaced_by = try_cast(regexp_extract(reason, '^Replaced by load (\d+)', 1) as integer)
 where new_state = 'replaced';
@@ -38,6 +39,7 @@ select
     records.test_id,
     coalesce(latest.new_state, 'current') as test_state,
     latest.reason,
+    latest.corrected_at,
     latest.replaced_by
 from raw.records as records
 left join (

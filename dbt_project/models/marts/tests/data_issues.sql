@@ -85,27 +85,30 @@ piles as (
         )
 ),
 
-twins as (
-    select
-        list(test_id) as test_ids,
-        list_sort(list(distinct campaign)) as campaigns,
-        count(distinct material) = 1 as one_material
-    from tests
-    where not runout
-    group by control, strain_amplitude, stress_amplitude_mpa, temperature_c, slenderness, cycles
-    having min(load_id) < max(load_id) and min(campaign) < max(campaign)
-),
-
--- One equal life in another material is chance. Three between the same campaigns are not.
 repeats as (
-    select
-        unnest(flatten(list(test_ids))) as test_id,
+    select distinct
+        unnest([later.test_id, earlier.test_id]) as test_id,
         'probable_repeat' as check_name,
         'The same loads and lives came in different files, in the campaigns '
-        || array_to_string(campaigns[1:5], ', ') || '.' as message
-    from twins
-    group by campaigns
-    having count(*) >= 3 or bool_or(one_material)
+        || least(later.campaign, earlier.campaign) || ', '
+        || greatest(later.campaign, earlier.campaign) || '.' as message
+    from {{ source('raw', 'repeats') }} as pairs
+    inner join tests as later on pairs.test_id = later.test_id
+    inner join tests as earlier on pairs.earlier_test_id = earlier.test_id
+),
+
+reread as (
+    select
+        tests.test_id,
+        'read_differently' as check_name,
+        printf(
+            'Load %d, %s, is kept as an earlier release read it. Today %s '
+            || 'Check it with load --dry-run, and correct it with --replace.',
+            loads.load_id, loads.file_name, rereadings.message
+        ) as message
+    from {{ source('raw', 'rereadings') }} as rereadings
+    inner join {{ ref('stg_loads') }} as loads on rereadings.load_id = loads.load_id
+    inner join tests on loads.load_id = tests.load_id
 ),
 
 findings as (
@@ -122,6 +125,8 @@ findings as (
     select * from piles
     union all
     select * from repeats
+    union all
+    select * from reread
 )
 
 select

@@ -255,7 +255,7 @@ models:
         data_type: varchar
         description: >
           absurd_value, yield_above_tensile, load_above_strength, life_off_curve, uneven_curve,
-          piled_lives or probable_repeat.
+          piled_lives, probable_repeat or read_differently.
       - name: message
         data_type: varchar
         description: What was found.

@@ -1,0 +1,31 @@
+"""One name, however its letters are cased and its words are spaced."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import polars as pl
+
+# Between digits a space or hyphen parts two numbers: heat 1-12 is not heat 11-2.
+_SPACING = re.compile(r"(?<=[^\W\d])[\s_‐-―-]+(?=\w)|(?<=\w)[\s_‐-―-]+(?=[^\W\d])")
+
+
+def name_key(name: str) -> str:
+    return _SPACING.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def respellings(names: pl.Series, known: Iterable[str] = ()) -> dict[str, str]:
+    """Each name that an earlier one spells otherwise, with that earlier spelling."""
+    known = dict.fromkeys(known)
+    first: dict[str, str] = {}
+    distinct = names.drop_nulls().unique(maintain_order=True)
+    for name in (*known, *distinct):
+        first.setdefault(name_key(name), name)
+    spelt = {name: first[name_key(name)] for name in distinct if name not in known}
+    return {name: spelling for name, spelling in spelt.items() if name != spelling}
+
+
+def say_respelt(spellings: dict[str, str]) -> str:
+    listed = [f"{name!r} as {spelling!r}" for name, spelling in spellings.items()]
+    more = f", and {len(listed) - 10:,} more" if len(listed) > 10 else ""
+    return f"Took {', '.join(listed[:10])}{more}, which differs only in case or spacing."
