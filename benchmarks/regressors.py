@@ -27,18 +27,18 @@ NAMES = [name for name in METHOD_NAMES if get_method(name).selects_features]
 
 
 def ours(source: Samples, target: Samples, splits: pl.DataFrame) -> dict[str, float]:
-    tunings = [
-        partial(get_method(n).tune, source, source["condition_id"], EFFORT, 0) for n in NAMES
-    ]
+    methods = [get_method(name) for name in NAMES]
+    tunings = [partial(m.tune, source, source["condition_id"], EFFORT, 0) for m in methods]
     tasks, lessons = [], transfer.lessons_of(splits, False)
     for index, tuning in run_all(tunings):
-        name = NAMES[index]
+        method, settings = methods[index], tuning.settings
         for number in range(EFFORT.cv_seeds):
-            work = partial(cross_validation.repeat, name, source, tuning.settings, 0, {}, [number])
-            tasks.append(Task(name, work))
+            work = partial(cross_validation.repeat, method, source, settings, 0, [{}], [number])
+            tasks.append(Task(method.name, work))
         for role in transfer.ROLES:
-            learner = transfer.Learner(name, role, tuning.settings, 0, source, None, target, {})
-            tasks += [Task(name, partial(learner.sweep, part)) for part in learner.batches(lessons)]
+            learner = transfer.Learner(method, role, settings, 0, source, None, target, {})
+            batches = learner.batches(lessons)
+            tasks += [Task(method.name, partial(learner.sweep, batch)) for batch in batches]
     sums = dict.fromkeys(NAMES, 0.0)
     for index, results in run_all(tasks):
         sums[tasks[index].name] += results.tables()["predictions"]["cycles_predicted"].log10().sum()
@@ -100,10 +100,7 @@ def main() -> None:
     source, target = rebar_samples()
     splits = split_targets(target.tests.with_columns(target=pl.lit("bar")), EFFORT, 0).rows
     # Both sides start their workers and import their libraries before the clock does.
-    warm = [
-        partial(fit_predict, n, {"n_estimators": 5}, source.x, source["log_life"], source.x)
-        for n in NAMES[2:] * 4
-    ]
+    warm = [partial(get_method(n).fit, [source], {"n_estimators": 5}, 0) for n in NAMES[2:] * 4]
     list(run_all(warm))
     Parallel(n_jobs=-1)(delayed(work)() for work in warm)
     our_time, sums = timed(partial(ours, source, target, splits))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from cyclewise.ml.effort import LIGHT, Effort
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.splits import split_source, split_targets
-from cyclewise.ml.study import Study
+from cyclewise.ml.study import Filters, Range, Study
 from cyclewise.orchestration.feature_inputs import (
     derived_features,
     descriptor_columns,
@@ -16,7 +17,8 @@ from cyclewise.orchestration.feature_inputs import (
     without_descriptors,
 )
 from cyclewise.warehouse.database import Connection, select
-from cyclewise.warehouse.reading import field_named
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.reading import field_named, read_condition
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS
 from cyclewise.warehouse.workspace import digest
 
@@ -93,7 +95,7 @@ def read_trainable(connection: Connection) -> pl.DataFrame:
 
 
 def gather(connection: Connection, study: Study, trainable: pl.DataFrame) -> Inputs:
-    tests = study.choose(_with_headers(trainable, study)).select(*trainable.columns, "target")
+    tests = _choose(study, trainable)
     descriptors = descriptor_columns(tests)
     hidden = outcome_reasons(tests, descriptors)
     connection.register("chosen", tests.select("test_id").to_arrow())
@@ -127,22 +129,39 @@ def gather(connection: Connection, study: Study, trainable: pl.DataFrame) -> Inp
     )
 
 
-def _with_headers(tests: pl.DataFrame, study: Study) -> pl.DataFrame:
-    """Add each field that the study's filters call by a lab's header, such as Kt."""
+def _choose(study: Study, tests: pl.DataFrame) -> pl.DataFrame:
+    """The study's tests. Its filters may call a field by a lab's header, such as Kt."""
     names = {*study.source, *study.target, *filter(None, [study.target_per])} - set(tests.columns)
-    fields = {name: field for name in sorted(names) if (field := field_named(name))}
-    if not fields:
-        return tests
-    descriptors = descriptor_columns(tests)
-    return tests.with_columns(
-        pl.coalesce(
-            descriptors[name].cast(tests[field].dtype, strict=False)
-            if name in descriptors
-            else None,
-            field,
-        ).alias(name)
-        for name, field in fields.items()
-    )
+    fields = {name: field for name in names if (field := field_named(name))}
+    if fields:
+        fields = {n: f for n, f in fields.items() if n not in descriptor_columns(tests).columns}
+    sides = {side: _as_fields(getattr(study, side), fields, side) for side in ("source", "target")}
+    named = tests.with_columns(pl.col(field).alias(name) for name, field in fields.items())
+    return study.model_copy(update=sides).choose(named).drop(fields)
+
+
+def _as_fields(filters: Filters, fields: dict[str, str], side: str) -> Filters:
+    """Read a header's values as its file's cells are read: 0.5 under Thickness (in) is 12.7."""
+
+    def read(name: str, value: object) -> dict[str, Any]:
+        try:
+            return read_condition({name: str(value)}).row(0, named=True)
+        except WarehouseError as error:
+            raise ModelError(f"{side}.{name}: {error}") from error
+
+    converted = dict(filters)
+    for name in filters.keys() & fields.keys():
+        field, wanted = fields[name], filters[name]
+        if isinstance(wanted, Range):
+            ends = wanted.model_dump(exclude_none=True)
+            converted[name] = Range(**{end: read(name, v)[field] for end, v in ends.items()})
+            continue
+        rows = [read(name, value) for value in wanted]
+        converted[name] = [row[field] for row in rows]
+        # Words that say more than the field's list does are kept beside it.
+        if rows and all(row.get(f"{field}_as_typed") for row in rows):
+            converted[f"{field}_as_typed"] = [row[f"{field}_as_typed"] for row in rows]
+    return converted
 
 
 def _with_field_names(study: Study, available: list[str], hidden: dict[str, str]) -> Study:

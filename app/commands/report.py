@@ -19,7 +19,8 @@ def command(
 ) -> None:
     """Write one self-contained HTML file on a material or a study, and print its path."""
     # Matplotlib must load after the workspace is known, as it keeps its cache there.
-    from cyclewise.app.report.pages import material_report, study_report
+    from cyclewise.app.report.material import material_report
+    from cyclewise.app.report.pages import study_report
 
     lab = Lab(workspace.root)
     if material and not study:

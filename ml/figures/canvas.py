@@ -1,16 +1,24 @@
-"""The look that all pictures share."""
+"""The look that all pictures share, and their files."""
 
 import base64
 import io
 import textwrap
+import unicodedata
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+from cyclewise.ml.figures.fonts import fonts_for
+from cyclewise.ml.figures.names import ROLES as ROLE_NAMES
+from cyclewise.ml.figures.names import heading
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
@@ -22,25 +30,14 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
     "#56B4E9",
 )
 GREY = "#666666"
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX"
 ROLES: dict[str, dict[str, Any]] = {
-    "transfer": {"label": "with the source", "color": BLUE, "marker": "o"},
-    "baseline": {"label": "target's tests alone", "color": VERMILION, "marker": "s"},
+    "transfer": {"label": ROLE_NAMES["transfer"], "color": BLUE, "marker": "o"},
+    "baseline": {"label": ROLE_NAMES["baseline"], "color": VERMILION, "marker": "s"},
 }
-
-_LABELS = {
-    "strain_amplitude": "strain amplitude",
-    "stress_amplitude_mpa": "stress amplitude (MPa)",
-    "yield_strength_mpa": "yield strength (MPa)",
-    "tensile_strength_mpa": "tensile strength (MPa)",
-    "yield_ratio": "fy / fu",
-    "diameter_mm": "diameter (mm)",
-    "slenderness": "slenderness (L/d)",
-    "temperature_c": "temperature (°C)",
-    "elongation_pct": "elongation (%)",
-    "cycles": "cycles",
-    "log10": "decades of life",
-}
+# Widths in inches. A panel's text is still readable when it fills a phone's screen.
+PAGE, PANEL = 8.5, 4.0
+SIMULATED = "SIMULATED DATA"
 
 
 @dataclass(frozen=True)
@@ -51,23 +48,81 @@ class Picture:
 
     def render(self, simulated: bool, file_format: str = "png") -> bytes:
         """The mark of simulated data is part of the image, so that it survives copying."""
-        heading = ("SIMULATED DATA. " if simulated else "") + self.title
-        self.figure.suptitle(plain(textwrap.fill(heading, 85)), fontsize=11, fontweight="bold")
-        buffer = io.BytesIO()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            self.figure.savefig(buffer, format=file_format, dpi=110)
-        return buffer.getvalue()
+        title = f"{SIMULATED}. " * simulated + self.title
+        wide = sum(unicodedata.east_asian_width(c) in "WF" for c in title) / max(len(title), 1)
+        lines = textwrap.fill(title, int(10 * self.figure.get_figwidth() / (1 + wide)))
+        self.figure.suptitle(plain(lines), fontsize=11, fontweight="bold")
+        return self._save(file_format)
 
     def data_url(self, simulated: bool) -> str:
         return "data:image/png;base64," + base64.b64encode(self.render(simulated)).decode()
 
+    def element(self, simulated: bool, key: str) -> str:
+        """An <svg> for a page that gives the title itself. `key` keeps its ids apart."""
+        if simulated:
+            self.figure.suptitle(SIMULATED, fontsize=9, color=VERMILION, fontweight="bold")
+        document = self._save("svg", key).decode()
+        return document[document.index("<svg") :]
+
+    def narrow(self) -> None:
+        """Lay a picture of the page's width out again as a panel."""
+        rows = 0
+        for legend in list(self.figure.legends):
+            names = [text.get_text() for text in legend.get_texts()]
+            columns = 1 if max(map(len, names), default=0) > 20 else 2
+            legend.remove()
+            handles = [handle for handle in legend.legend_handles if handle]
+            self.figure.legend(handles, names, loc="outside lower center", ncols=columns, **LEGEND)
+            rows += -(-len(names) // columns)
+        self.figure.set_size_inches(PANEL, 3.6 + 0.2 * rows)
+        for axis in self.figure.axes:
+            if axis.get_xscale() == "log":
+                log_ticks(axis.xaxis)
+
+    def _save(self, file_format: str, key: str = "cyclewise") -> bytes:
+        texts = self.figure.findobj(Text)
+        families, missing = fonts_for(frozenset("".join(text.get_text() for text in texts)))
+        for text in texts if len(families) > 1 else ():
+            if not text.get_text().isascii():
+                text.set(fontfamily=families, fontweight="normal")
+        # An SVG holds the text itself, for which its viewer finds a font.
+        if missing and file_format != "svg":
+            warnings.warn(
+                f"No installed font has the characters {missing}. Install one that does, such as "
+                "Noto Sans CJK, or save the picture as .svg.",
+                stacklevel=3,
+            )
+        buffer = io.BytesIO()
+        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        with (
+            warnings.catch_warnings(),
+            matplotlib.rc_context(
+                {"svg.fonttype": "none", "svg.hashsalt": key, "pdf.fonttype": 42}
+            ),
+        ):
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            metadata = unsigned if file_format == "svg" else None
+            self.figure.savefig(buffer, format=file_format, dpi=110, metadata=metadata)
+        return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Plate:
+    """Panels under one title. A page sets them side by side, or in a column where it is narrow."""
+
+    title: str
+    caption: str
+    panels: Iterable[Picture]
+
+
+LEGEND: dict[str, Any] = {"fontsize": 9, "frameon": False, "columnspacing": 1.2}
+
 
 def canvas(
-    rows: int = 1, columns: int = 1, height: float = 4, **options: Any
+    rows: int = 1, columns: int = 1, height: float = 4, width: float = PAGE, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure of the report's width, and a flat array of its axes."""
-    figure = Figure((8.5, height), layout="constrained")
+    """A figure, and a flat array of its axes."""
+    figure = Figure((width, height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **options).ravel()
     for axis in axes:
         axis.grid(alpha=0.25)
@@ -75,26 +130,53 @@ def canvas(
     return figure, axes
 
 
+def panel(height: float = 3.2, **options: Any) -> tuple[Figure, Any]:
+    """A figure of a panel's width, and its one set of axes."""
+    figure, (axis,) = canvas(height=height, width=PANEL, **options)
+    return figure, axis
+
+
+def legend_below(figure: Figure, columns: int = 2) -> None:
+    """Every labelled artist of the first axes."""
+    entries = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=columns, **LEGEND)
+
+
+def nth_style(index: int) -> dict[str, Any]:
+    """Six colours and seven markers tell 42 series apart."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
 def label(name: str) -> str:
-    return _LABELS.get(name, plain(textwrap.shorten(name, 40, placeholder="…")))
+    return plain(textwrap.shorten(heading(name), 40, placeholder="…"))
 
 
 def plain(text: str) -> str:
-    """Matplotlib reads text between dollar signs as a formula."""
-    return text.replace("$", r"\$")
+    """Matplotlib reads text between dollar signs as a formula, and hides a label such as _a."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def load_axis(axis: Axis, load: str) -> None:
+    """Label a logarithmic axis of amplitude, with strain in percent."""
+    is_strain = load == "strain_amplitude"
+    axis.set_label_text("strain amplitude (%)" if is_strain else label(load))
+    log_ticks(axis, 100 if is_strain else 1)
 
 
 def log_ticks(axis: Axis, scale: float = 1) -> None:
     """Label a logarithmic axis in plain numbers, more densely the shorter it is."""
-    low, high = axis.get_view_interval()
-    steps = (
-        (1,)
-        if high / low > 200
-        else (1, 2, 5)
-        if high / low > 6
-        else (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-    )
-    axis.set_major_locator(LogLocator(subs=steps))
+    low, high = sorted(axis.get_view_interval())
+    # Labels side by side need more room than labels above each other.
+    cramped = axis is axis.axes.xaxis and axis.figure.bbox.width / axis.figure.dpi <= PANEL
+    decades = np.log10(high / low) * (1.5 if cramped else 1)
+    if decades > 2.3:
+        steps: tuple[float, ...] = (1,)
+    elif decades > 0.78:
+        steps = (1, 2, 5)
+    else:
+        steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=6 if cramped else 13))
+    axis.set_minor_locator(NullLocator())
     axis.set_minor_formatter(NullFormatter())
 
     def written(value: float, _: int) -> str:

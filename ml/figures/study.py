@@ -1,32 +1,32 @@
-"""Which pictures show which stage of a study."""
+"""Which pictures show a stage of a study, before its marts are made."""
 
 from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from cyclewise.ml.figures import accuracy, features
-from cyclewise.ml.figures.canvas import Picture
+from cyclewise.ml.figures import agreement, features
+from cyclewise.ml.figures.canvas import Picture, Plate
 
 
 def stage_pictures(stage: str, read: Callable[[str], pl.DataFrame]) -> Iterator[Picture]:
-    """`read` gives the study's rows of a result table."""
+    """`read` gives the run's rows of a result table."""
+    for plate in _plates(stage, read):
+        for panel in plate.panels:
+            yield Picture(f"{plate.title}: {panel.title}", plate.caption, panel.figure)
+
+
+def _plates(stage: str, read: Callable[[str], pl.DataFrame]) -> Iterator[Plate]:
     match stage:
         case "tuned_models":
-            yield from accuracy.source_fit(read("predictions"))
+            yield agreement.source_fit(read("predictions"), ["life_model"])
         case "feature_selection":
-            yield from features.subset_curve(read("feature_subsets"))
+            yield features.subset_curve(read("feature_subsets"))
         case "cross_validations":
-            yield from accuracy.radar(read("metrics"))
-            yield from accuracy.cross_validated_fit(read("metrics"), read("predictions"))
+            rows = read("predictions").filter(protocol="cv_by_row")
+            for method in rows["method"].unique().sort():
+                yield agreement.cross_validated_fit(rows, method)
         case "transfer_runs":
-            yield from accuracy.leaderboard(read("metrics"))
-            yield from accuracy.transfer_curves(read("metrics"))
-            yield from accuracy.target_fit(read("metrics"), read("predictions"))
-            yield from features.life_surface(read("life_surfaces"))
+            for target in read("predictions")["target"].drop_nulls().unique().sort():
+                yield agreement.target_fit(read("predictions"), target, ["life_model"])
         case "shap_tables":
-            best = accuracy.best_regressor(
-                read("metrics").filter(protocol="cv_by_row", role="source")
-            )
-            for method in filter(None, ("life_model", "ann_1", best)):
-                yield from features.shap_summary(read("shap_values"), method)
-            yield from features.shap_dependence(read("shap_values"))
+            yield features.shap_summary(read("shap_values"), None, [("life_model", "source")])

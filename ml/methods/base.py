@@ -40,6 +40,7 @@ class Lives:
     cycles: np.ndarray
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
+    extrapolated: np.ndarray | None = None
     note: str | None = None
 
     @classmethod

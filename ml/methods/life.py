@@ -33,7 +33,7 @@ class Life(Method[LifeModel]):
     def predict(self, model: LifeModel, samples: Samples) -> Lives:
         lives = model.predict(_conditions(samples), level=0.9)
         median, lower, upper = lives["cycles_median", "cycles_lower", "cycles_upper"].to_numpy().T
-        return Lives(median, lower, upper)
+        return Lives(median, lower, upper, lives["extrapolated"].to_numpy())
 
     def explain(self, model: LifeModel, samples: Samples) -> Explanation:
         """Vary the features and hold the material and campaign, whose effect is in the base value.

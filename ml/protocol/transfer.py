@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.effort import HEADLINE_FRACTION
-from cyclewise.ml.life_surface import life_surface
+from cyclewise.ml.life_surface import AXES, life_surface
 from cyclewise.ml.methods.base import Method, Settings
 from cyclewise.ml.protocol.experiment import MAIN_SPLIT, Experiment
 from cyclewise.ml.protocol.results import Results, Task
@@ -69,20 +69,23 @@ class Learner:
                 results.add_predictions(self.target, lives, lesson.is_train, **labels)
         return results
 
-    def keep(self, averaged: bool) -> Results:
+    def keep(self, averaged: bool, with_surface: bool) -> Results:
         """The model that is stored and explained. It has seen the whole target, so has no score."""
         method, results = self.method, Results()
         (model,) = self.fit([Lesson(np.ones(len(self.target), bool), averaged, [])])
         content = method.to_bytes(model)
         results.add_model(content, self.target, self.settings, target_fraction=1.0, **self.labels)
-        if self.role == "transfer":
-            surface = life_surface(lambda grid: method.predict(model, grid).cycles, self.target)
+        if self.role == "transfer" and with_surface:
+            surface = life_surface(partial(method.predict, model), self.target)
             results.add("life_surfaces", surface, method=method.name, target=self.labels["target"])
         return results
 
 
 def tasks(experiment: Experiment) -> Iterator[Task]:
     averaged = experiment.study.average_replicates
+    # A feature derived from an axis of the life surface would stay fixed as the axis moves.
+    expressions = " ".join(experiment.study.derived_features.values()).lower()
+    surface = not any(axis in expressions for axis in AXES)
     for domain in experiment.source_domains():
         if domain.is_fold:
             continue
@@ -96,7 +99,7 @@ def tasks(experiment: Experiment) -> Iterator[Task]:
                 for number, batch in enumerate(learner.batches(lessons)):
                     yield Task(f"{title}, {number}", partial(learner.sweep, batch))
                 if split == MAIN_SPLIT and len(target.fractures()):
-                    yield Task(f"{title}, whole", partial(learner.keep, averaged))
+                    yield Task(f"{title}, whole", partial(learner.keep, averaged, surface))
 
 
 def _learners(

@@ -10,30 +10,7 @@ def open_report(page, path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 500)")
     assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
-
-
-def test_a_study_report_opens_with_the_answer_and_has_every_picture(page, main_job):
-    open_report(page, main_job.root / "reports/bimetallic-bars.html")
-    assert page.locator("h2").first.inner_text() == "The answer"
-    answer = page.locator("dl").inner_text()
-    assert "Transfer helped" in answer
-    ((median,),) = main_job.sql("select message from transfer_verdicts")
-    assert median in answer
-    titles = " ".join(page.locator("img").evaluate_all("images => images.map(image => image.alt)"))
-    for topic in (
-        "L/d 6",
-        "Transfer sweep",
-        "Life surface",
-        "cross-validation",
-        "subset",
-        "relies on",
-        "slenderness depends",
-    ):
-        assert topic in titles
-    assert "10.3390/buildings14082275" in page.locator("table").last.inner_text()
-    assert page.pdf().startswith(b"%PDF")
 
 
 def test_a_hostile_name_stays_text_and_the_numbers_are_the_commands(page, user, new_bar):

@@ -12,3 +12,6 @@ alter table results.study_tests add column descriptors varchar;
 -- The splits that the leaderboard is made from. Format 1 had them at 30% by condition.
 alter table results.target_splits add column headline boolean;
 update results.target_splits set headline = (protocol = 'by_condition' and target_fraction = 0.3);
+
+-- Only the life model judges what is extrapolated.
+alter table results.life_surfaces alter column extrapolated drop not null;

@@ -936,4 +936,4 @@ models:
         description: The predicted life.
       - name: extrapolated
         data_type: boolean
-        description: True outside what the material's tests cover.
+        description: True where the life model's curves are flagged as extrapolated.

@@ -1,0 +1,252 @@
+"""The contents of a study's report, read from the published marts."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.metadata import version
+
+import polars as pl
+
+from cyclewise.app.lab import Lab
+from cyclewise.app.report.findings import LIFE_MODEL, Finding
+from cyclewise.app.report.tables import Table, counted, listed, sources
+from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.ml.figures import accuracy, agreement, data, features
+from cyclewise.ml.figures.canvas import Plate
+from cyclewise.ml.figures.names import (
+    PROTOCOLS,
+    ROLES,
+    in_words,
+    method_name,
+    quantity,
+    target_name,
+)
+from cyclewise.ml.study import Range, Study
+
+# Xue et al. draw both of their networks, as trained on cycles.
+NETWORKS = ("ann_1", "ann_2")
+PAPERS = {"xue2024": "Xue et al. 2024", "wang2026": "Wang et al. 2026"}
+
+
+class StudyReport:
+    def __init__(self, lab: Lab, name: str) -> None:
+        studies = lab.sql("from studies where effort is not null")
+        if name not in studies["study"]:
+            raise ModelError(
+                f"No study {name!r}{suggest(name, studies['study'])} has results. "
+                "`cyclewise run` makes them."
+            )
+        self.lab, self._tables = lab, dict[str, pl.DataFrame]()
+        self.study = studies.filter(study=name).row(0, named=True)
+        self.title, self.simulated = f"Study: {name}", self.study["simulated"]
+        self.run = self.read("runs").filter(result_key=self.study["result_key"]).row(0, named=True)
+        self.definition = Study.model_validate_json(self.run["definition"])
+        self.tests = self.read("study_tests").sort("test_id")
+        self.targets = sorted(self.tests["target"].drop_nulls().unique(), key=_by_value)
+        self.has_networks = any(method.startswith("ann_") for method in self.definition.methods)
+
+    def read(self, table: str) -> pl.DataFrame:
+        if table not in self._tables:
+            query = "from query_table(?) where study = ?"
+            self._tables[table] = self.lab.sql(query, [table, self.study["study"]])
+        return self._tables[table]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        verdicts = self.read("transfer_verdicts").rows_by_key("target", named=True, unique=True)
+        held = self.read("interval_coverage").filter("headline", role="transfer")
+        coverage = dict(held.select("target", "coverage").iter_rows())
+        return [
+            Finding(
+                target,
+                self._name(target),
+                verdicts[target]["verdict"],
+                verdicts[target]["message"],
+                self.read("leaderboard").filter(target=target).sort("rank", "method"),
+                coverage.get(target),
+            )
+            for target in self.targets
+        ]
+
+    @cached_property
+    def regressor(self) -> str | None:
+        """The regressor that does best on the source."""
+        rows = self.read("metric_summary").filter(accuracy.HELD_OUT, protocol="cv_by_row")
+        ranked = rows.filter(role="source").sort("rmse_mean", "method")["method"]
+        return ranked[0] if len(ranked) else None
+
+    def _sweep_winner(self, target: str) -> str | None:
+        regressors = self.read("metric_summary").filter(protocol="cv_by_row")["method"].implode()
+        rows = self.read("sweep_ranking").filter(pl.col("method").is_in(regressors), target=target)
+        ranked = rows.sort("protocol", "rank", "method")["method"]
+        return ranked[0] if len(ranked) else None
+
+    def _name(self, target: str) -> str:
+        if "=" in target:
+            return target_name(target)
+        materials = self.tests.filter(target=target)["material"].unique()
+        return materials[0] if len(materials) == 1 else "all target tests"
+
+    def compared(self) -> dict[str, str]:
+        is_source, board = pl.col("target").is_null(), self.read("leaderboard")
+        target = _side(self.tests.filter(~is_source), self.definition.target)
+        if self.definition.target_per:
+            sizes = [
+                f"{target_name(t)} ({self.tests.filter(target=t).height})" for t in self.targets
+            ]
+            target += f" Each of these is a target of its own: {listed(sizes, 20)}."
+        methods = counted(len(self.definition.methods), "method")
+        scoring = "The target has too few conditions to hold any out."
+        if board.height:
+            splits = sorted(set(board.filter(method=LIFE_MODEL)["evaluations"]))
+            scoring = (
+                f"{methods} learned from {board['target_fraction'][0]:.0%} of "
+                f"{'each' if len(self.targets) > 1 else 'the'} target's conditions, once with the "
+                "source and once without, and predicted the rest. All had the same "
+                f"{' to '.join(dict.fromkeys(map(str, (splits[0], splits[-1]))))} random splits."
+            )
+        inputs = listed([quantity(name)[0] for name in self.study["features"]], 30)
+        return {
+            "Source": _side(self.tests.filter(is_source), self.definition.source),
+            "Target": target,
+            "Comparison": scoring,
+            "Features": f"{inputs}. The life model reads every condition and descriptor.",
+        }
+
+    def summary(self) -> Table:
+        return Table.of(finding.summary() for finding in self.findings)
+
+    def rank_notes(self) -> list[str]:
+        chosen = [finding.choice for finding in self.findings]
+        return sorted({f"* {row['note']}" for row in chosen if row and row["note"]})
+
+    def evidence(self) -> Iterator[Plate]:
+        predictions = self.read("predictions")
+        for target in self.targets:
+            winner = self._sweep_winner(target)
+            yield accuracy.sweep(self.read("metric_summary"), target, winner)
+            networks = NETWORKS if self.study["paper"] == "xue2024" else ()
+            yield agreement.target_fit(predictions, target, [LIFE_MODEL, *networks])
+            yield agreement.pooled_fit(predictions, target, winner)
+            yield features.life_surface(self.read("life_surfaces"), self.tests, target)
+
+    def data(self) -> Iterator[Plate]:
+        yield data.load_against_life(self.tests)
+        values = self.read("normalised_features").filter(source_split=0)
+        yield data.distributions(self.tests, values, self.study["features"])
+
+    def source_plates(self) -> Iterator[Plate]:
+        yield agreement.source_fit(self.read("predictions"), [LIFE_MODEL, *NETWORKS])
+        yield accuracy.radar(self.read("metric_summary"))
+        yield agreement.cross_validated_fit(self.read("predictions"), self.regressor)
+        yield features.subset_curve(self.read("feature_subsets"))
+
+    def reliance(self) -> Iterator[Plate]:
+        shap, regressor = self.read("shap_values"), self.regressor or ""
+        yield features.shap_summary(
+            shap, None, [(m, "source") for m in (LIFE_MODEL, "ann_1", regressor)]
+        )
+        for target in self.targets:
+            yield features.shap_summary(
+                shap, target, [(LIFE_MODEL, "transfer"), (regressor, "baseline")]
+            )
+        yield features.shap_dependence(self.read("shap_dependence"))
+
+    def paper_sentence(self) -> str:
+        same = self.read("paper_comparison")["compared_on"][0] == "same data"
+        return f"{PAPERS[self.study['paper']]} " + (
+            "used the same tests, and report one split. R² is of cycles."
+            if same
+            else "used other tests, which are not public, so only the trend can be compared. "
+            "Theirs are means. R² is of log life."
+        )
+
+    def beside_paper(self) -> Table:
+        rows = self.read("paper_comparison").filter(subset="test")
+        rows = rows.sort("target", "method", "protocol", "target_fraction", "role", "feature_set")
+
+        def case(row: dict) -> str:
+            if row["role"] == "source":
+                return f"{ROLES['source']}, {row['feature_set']} features"
+            return f"{row['target_fraction']:.0%} of {target_name(row['target'])}, {ROLES[row['role']]}"
+
+        return Table.of(
+            {
+                "Method": method_name(row["method"]),
+                "Case": case(row),
+                "Scoring": PROTOCOLS[row["protocol"]],
+                "Paper": f"{row['r2_paper']:.3f}",
+                "Ours, median": f"{row['r2_median']:.2f}",
+                "10th to 90th percentile": f"{row['r2_p10']:.2f} to {row['r2_p90']:.2f}"
+                if row["evaluations"] > 1
+                else None,
+                "Splits": row["evaluations"],
+            }
+            for row in rows.drop_nulls("r2_median").iter_rows(named=True)
+        )
+
+    def subsets(self) -> Table:
+        chosen = self.read("feature_subsets").filter("chosen", source_split=0).sort("target")
+        return Table.of(
+            {
+                "Subset chosen on": target_name(target),
+                "Features": ", ".join(quantity(name)[0] for name in names),
+            }
+            for target, names in chosen.select("target", "features").iter_rows()
+        )
+
+    def notes(self) -> list[str]:
+        notes = self.read("study_notes")["message"].unique().sort()
+        own = [
+            f"The feature {quantity(name)[0]} is `{expression}`."
+            for name, expression in self.definition.derived_features.items()
+        ]
+        own += [
+            f"The method {method_name(name)} is `{spec.path}`."
+            for name, spec in self.definition.estimators.items()
+        ]
+        return [*own, *(in_words(note, self.targets) for note in notes)]
+
+    def sources(self) -> Table:
+        query = "select distinct load_id from tests where test_id in (select unnest(?::bigint[]))"
+        loads = self.lab.sql(query, [self.tests["test_id"].to_list()])["load_id"]
+        return Table.of(sources(self.lab, loads.to_list()))
+
+    def versions(self) -> str:
+        libraries = json.loads(self.run.get("libraries") or "{}")
+        made = f", with {listed([f'{k} {v}' for k, v in libraries.items()], 40)}" * bool(libraries)
+        return (
+            f"Results {self.study['result_key']} of a {self.study['effort']} run, finished "
+            f"{self.study['finished_at']:%Y-%m-%d %H:%M} UTC{made}. "
+            f"Report by Cyclewise {version('cyclewise')}."
+        )
+
+
+def _by_value(target: str) -> tuple[float, str]:
+    try:
+        return float(target.partition("=")[2]), target
+    except ValueError:
+        return float("inf"), target
+
+
+def _side(tests: pl.DataFrame, filters: dict[str, list[bool | float | str] | Range]) -> str:
+    """A source or a target, in words."""
+    materials = tests["material"].unique(maintain_order=True).to_list()
+    of = listed(materials) if len(materials) <= 3 else counted(len(materials), "material")
+    chosen = []
+    for name, wanted in filters.items():
+        words, unit = quantity(name)
+        if isinstance(wanted, Range):
+            ends = (("from", wanted.min), ("up to", wanted.max))
+            values = " ".join(f"{word} {end:g}" for word, end in ends if end is not None)
+        else:
+            values = listed([f"{v:g}" if isinstance(v, float) else str(v) for v in wanted])
+        if name != "material":
+            chosen.append(f"{words} {values} {unit}".strip())
+    runouts = int(tests["runout"].sum())
+    stopped = f", with {counted(runouts, 'run-out')}" * bool(runouts)
+    return (
+        f"{counted(tests.height, 'test')} of {of}{stopped}"
+        + f" ({'; '.join(chosen)})" * bool(chosen)
+        + "."
+    )
