@@ -59,7 +59,8 @@ class Finding:
                 "flatters its lead a little."
             )
         if best != choice:
-            text += f" The least error, {_factor(best)}, is that of {_called(best)} {ROLES[best['role']]}."
+            winner = f"{_called(best)} {ROLES[best['role']]}"
+            text += f" The least error, {_factor(best)}, is that of {winner}."
             if best["role"] == "baseline":
                 text += " `cyclewise evaluate` answers from the target's own tests alone."
         return text
@@ -81,7 +82,8 @@ class Finding:
         if self.coverage is None:
             return ""
         verdict = ", so it is too narrow here" * self.covers_poorly
-        return f"The life model's 90% interval held {self.coverage:.0%} of the unseen specimens{verdict}."
+        held = f"{self.coverage:.0%} of the unseen specimens"
+        return f"The life model's 90% interval held {held}{verdict}."
 
     @property
     def notes(self) -> list[str]:

@@ -168,7 +168,8 @@ class StudyReport:
         def case(row: dict) -> str:
             if row["role"] == "source":
                 return f"{ROLES['source']}, {row['feature_set']} features"
-            return f"{row['target_fraction']:.0%} of {target_name(row['target'])}, {ROLES[row['role']]}"
+            share = f"{row['target_fraction']:.0%} of {target_name(row['target'])}"
+            return f"{share}, {ROLES[row['role']]}"
 
         return Table.of(
             {

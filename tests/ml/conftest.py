@@ -22,12 +22,8 @@ def make_samples():
             cycles_mean=pl.col("cycles").mean().over("condition_id"),
             log_life_mean=pl.col("log_life").mean().over("condition_id"),
         )
-        bounds = {
-            name: Bounds(
-                tests[name].min(), np.ptp(tests[name].to_numpy()) or 1, tests[name].median()
-            )
-            for name in (*features, "cycles", "log_life")
-        }
+        columns = {n: tests[n].cast(float).to_numpy() for n in (*features, "cycles", "log_life")}
+        bounds = {n: Bounds(v.min(), np.ptp(v) or 1, np.median(v)) for n, v in columns.items()}
         return normalise(tests, features, bounds)
 
     return make

@@ -8,16 +8,19 @@ import pytest
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from cyclewise.ml.effort import LIGHT
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.estimator_spec import EstimatorSpec
 from cyclewise.ml.explaining import Explanation, kernel_shap
 from cyclewise.ml.methods import METHOD_NAMES, get_method
 from cyclewise.ml.scoring import r2
 
+SVR = EstimatorSpec.model_validate({"class": "sklearn.svm.SVR", "settings": {"epsilon": 0.02}})
 QUICK = {"catboost": {"n_estimators": 40}, "random_forest": {"n_estimators": 15}}
 
 
-@pytest.fixture(scope="module", params=METHOD_NAMES)
+@pytest.fixture(scope="module", params=[*METHOD_NAMES, "svr"])
 def fitted(request, bars):
-    method = get_method(request.param)
+    method = get_method(request.param, SVR if request.param == "svr" else None)
     settings = method.defaults | QUICK.get(request.param, {})
     return method, settings, method.fit([bars[0]], settings, 0)[0]
 
@@ -91,11 +94,11 @@ def test_kernel_shap_gives_the_known_values_of_a_product():
 )
 def test_the_trees_are_scikit_learns_own(bars, name, kind, settings):
     source, target = bars
-    ours = get_method(name).fit([source], settings, 7)[0]
-    theirs = kind(**settings, random_state=7).fit(source.x, source["log_life"])
-    assert ours.get_params() == theirs.get_params()
-    for predicted in (ours.predict(target.x), get_method(name).log_life(ours, target.x)):
-        np.testing.assert_array_equal(predicted, theirs.predict(target.x))
+    method, reversed_rows = get_method(name), source.take(np.arange(len(source))[::-1])
+    trains = [source, reversed_rows]  # the second reuses the first's bootstrap samples
+    for train, ours in zip(trains, method.fit(trains, settings, 7), strict=True):
+        theirs = kind(**settings, random_state=7).fit(train.x, train["log_life"])
+        np.testing.assert_array_equal(method.log_life(ours, target.x), theirs.predict(target.x))
 
 
 def test_optuna_is_seeded_and_prunes(bars):
@@ -119,3 +122,25 @@ def test_a_feature_that_is_constant_in_the_source_cannot_sway_a_network(rebar, m
     np.testing.assert_array_equal(
         method.predict(model, hot).cycles, method.predict(model, source).cycles
     )
+
+
+def neighbours(**search):
+    spec = {"class": "sklearn.neighbors.KNeighborsRegressor", "search": search}
+    return get_method("knn", EstimatorSpec.model_validate(spec))
+
+
+def test_a_named_estimator_is_tuned_over_its_own_space(bars):
+    method = neighbours(n_neighbors={"min": 1, "max": 9}, weights=["uniform", "distance"])
+    tuning = method.tune(bars[0], bars[0]["condition_id"], LIGHT, 0)
+    assert {trial.settings["weights"] for trial in tuning.trials} == {"uniform", "distance"}
+    assert {trial.settings["n_neighbors"] for trial in tuning.trials} <= set(range(1, 10))
+
+
+def test_settings_that_an_estimator_refuses_are_an_error_and_too_few_rows_a_note(bars):
+    source = bars[0]
+    with pytest.raises(ModelError, match=r"estimators\.knn: The 'weights' parameter"):
+        neighbours(weights=["far"]).tune(source, source["condition_id"], LIGHT, 0)
+    few = source.at_most(4, 0)
+    lives = neighbours().predict(neighbours().fit([few], {}, 0)[0], source)
+    np.testing.assert_allclose(np.log10(lives.cycles), few["log_life"].mean())
+    assert "knn refused some sets" in lives.note

@@ -4,8 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from cyclewise.ml.effort import LIGHT
 from cyclewise.ml.methods import get_method
+from cyclewise.ml.protocol.experiment import PRETRAINED, Domain
 from cyclewise.ml.protocol.transfer import Learner, Lesson
+from cyclewise.ml.protocol.tuning import tune
 
 
 def predicted(name, source, target, is_train):
@@ -40,3 +43,13 @@ def test_scored_lives_never_reach_a_model_and_only_the_life_model_learns_from_ru
         assert learned[4] > plain[4]
     else:
         np.testing.assert_array_equal(learned, plain)
+
+
+def test_a_network_transfers_from_the_whole_source_as_the_other_methods_do(bars):
+    source, method = bars[0], get_method("ann_1_log")
+    is_train = np.arange(len(source)) % 7 > 0
+    domain = Domain(0, None, "by_condition", 0, source.take(is_train), source.take(~is_train))
+    results = tune(method, domain, method.defaults, effort=LIGHT, seed=0, feature_set="all")
+    start = results.tables()["models"].filter(role=PRETRAINED)["file"].item()
+    (whole,) = method.fit([domain.train.joined(domain.test)], method.defaults, 0)
+    assert results.files[start] == method.to_bytes(whole)

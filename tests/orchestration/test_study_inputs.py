@@ -112,7 +112,7 @@ def test_no_route_leads_to_an_outcome(inputs, expression, message):
 
 @pytest.mark.parametrize("name", ["cycles", "Nf", "stress_amplitude_mpa", "hours"])
 def test_an_outcome_cannot_be_named_as_a_feature(inputs, name):
-    with pytest.raises(ModelError, match="features: .*outcome"):
+    with pytest.raises(ModelError, match=r"features: .*outcome"):
         inputs(f'{SIDES}features = ["{name}"]')
 
 
