@@ -1,0 +1,1 @@
+"""The classical evaluation of one curve, from its own tests alone."""

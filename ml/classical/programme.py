@@ -1,0 +1,96 @@
+"""The tests of one curve as arrays, and the form in which each method reports."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cyclewise.ml.errors import ModelError
+
+# Rigs record 0.00799 for 0.008, so loads this close are one level.
+SAME_LEVEL = 1.01
+
+
+class Unsupported(ModelError):
+    """The tests cannot support a method. The message says why."""
+
+
+class Estimate(NamedTuple):
+    quantity: str
+    value: float
+    lower: float | None = None
+    upper: float | None = None
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """Design values hold for `survival` with one-sided `confidence`. Intervals cover `level`."""
+
+    survival: float = 0.95
+    confidence: float = 0.90
+    level: float = 0.90
+
+
+@dataclass(frozen=True)
+class Programme:
+    """One entry per specimen, in the order of testing. `load` is an amplitude."""
+
+    load: np.ndarray
+    cycles: np.ndarray
+    runout: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.load)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.load[rows], self.cycles[rows], self.runout[rows])
+
+    @property
+    def fractures(self) -> Self:
+        return self.take(~self.runout)
+
+    @property
+    def levels(self) -> np.ndarray:
+        """Each specimen's load level, numbered upwards from 0."""
+        loads, position = np.unique(self.load, return_inverse=True)
+        numbers, start, level = np.empty(len(loads), int), 0.0, -1
+        for index, load in enumerate(loads):
+            if load > start * SAME_LEVEL:
+                start, level = load, level + 1
+            numbers[index] = level
+        return numbers[position]
+
+    @property
+    def level_loads(self) -> np.ndarray:
+        levels = self.levels
+        return np.bincount(levels, self.load) / np.bincount(levels)
+
+    def at_runout_limit(self) -> tuple[Self, float]:
+        """The tests as they stood at the run-out limit, and that limit in cycles.
+
+        A test that was stopped early says nothing of the limit, and is left out. One that broke
+        after the limit had survived it.
+        """
+        if not self.runout.any():
+            raise Unsupported("no specimen ran out.")
+        if self.runout.all():
+            raise Unsupported("no specimen broke.")
+        stops = self.cycles[self.runout]
+        shortest = max(np.median(stops) / 2, np.median(self.fractures.cycles))
+        if stops.max() < shortest:
+            raise Unsupported("the run-outs were stopped before most of the fractures.")
+        limit = float(stops[stops >= shortest].min())
+        kept = self.take(~self.runout | (self.cycles >= limit))
+        return type(self)(kept.load, kept.cycles, kept.runout | (kept.cycles > limit)), limit
+
+    def finite_life_zone(self) -> Self:
+        """The fractures above every level with a run-out, or all if those are too few for a line.
+
+        Lives near the fatigue limit would flatten the slope.
+        """
+        try:
+            tests, _ = self.at_runout_limit()
+        except Unsupported:
+            return self.fractures
+        zone = tests.take(tests.levels > tests.levels[tests.runout].max())
+        return zone if len(zone) >= 3 and zone.levels.max() else self.fractures
