@@ -1,122 +1,193 @@
-"""The share of a life that a load history uses: rainflow counting and Miner's rule."""
+"""The damage of one or many histories or spectra, ranked, with the detail of the worst."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-import rainflow
 
-from cyclewise.ml.answers.conditions import Loads, single
-from cyclewise.ml.answers.curve import life_curve
+from cyclewise.ml.answers.conditions import CONTROL_OF, single, stated
+from cyclewise.ml.answers.drawn import Drawn
+from cyclewise.ml.classical.programme import Probabilities
+from cyclewise.ml.damage.counting import Cycles
+from cyclewise.ml.damage.loadings import Counted, Loading
+from cyclewise.ml.damage.miner import Miner, Settings
+from cyclewise.ml.damage.rules import CURVES, RATIO_OF, CycleDamage
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.model import LifeModel
-from cyclewise.ml.life.support import UNTESTED_PAIR
 
-# The long life of the upper bound gives the low damage.
-DAMAGE_FROM = {
-    "damage_median": "cycles_median",
-    "damage_lower": "cycles_upper",
-    "damage_upper": "cycles_lower",
-    "damage_design": "cycles_design",
-}
+if TYPE_CHECKING:
+    from cyclewise.ml.figures.canvas import Picture
+
+# A share of the damage below this does not change the answer.
+NOTABLE_SHARE = 0.1
+MOST_STEPS_IN_TIME = 200_000
+CLASSES = 20
 
 
 @dataclass(frozen=True)
-class Damage:
-    """Miner sums, of which 1 means failure.
+class Damage(Drawn):
+    """Miner sums, of which 1 means failure. `table` ranks the loadings, and the rest is the worst's.
 
     The interval is for one specimen, which is equally weak or strong in every cycle. It leaves out
-    the error of Miner's rule itself. `cycles` has the columns of `count_cycles`, each cycle's four
-    damages and `extrapolated`. `over_time` has the four running sums by `sample`.
+    the error of Miner's rule itself. `times` gives the time of some samples, if they have one.
     """
 
+    table: pl.DataFrame
+    history: str
+    cycles_counted: float
+    largest_amplitude: float
     damage_median: float
     damage_lower: float
     damage_upper: float
     damage_design: float
-    # Both are shares of the median damage: from loads outside those tested, and from cycles whose
-    # mean is more than half their amplitude.
+    repeats_median: float
+    repeats_design: float
+    equivalent_range: float | None
+    equivalent_cycles: float
+    # Both are shares of the median damage: from amplitudes, and from means, outside those tested.
     extrapolated_share: float
-    offset_share: float
-    cycles: pl.DataFrame
-    over_time: pl.DataFrame
+    untested_mean_share: float
+    static_failure: bool
+    miner: Miner
+    worst: Loading
+    times: Callable[[np.ndarray], np.ndarray] | None = None
 
+    @cached_property
+    def cycles(self) -> pl.DataFrame:
+        """Every counted cycle, or row of a spectrum, with its damages."""
+        return pl.concat(self._frames())
 
-def count_cycles(history: Loads) -> pl.DataFrame:
-    """Rainflow-count by ASTM E1049: `amplitude`, `mean`, `count` (1 or 0.5), `start` and `end`."""
-    values = np.asarray(history, dtype=float)
-    if values.ndim != 1 or len(values) < 2:
-        raise ModelError("A history must be one column of at least two numbers.")
-    if not np.isfinite(values).all():
-        raise ModelError(
-            f"Sample {np.isfinite(values).argmin() + 1} of the history is not a number."
+    @cached_property
+    def blocks(self) -> pl.DataFrame:
+        """The damage of each row of a spectrum, or of a history's cycles in classes of range."""
+        if isinstance(self.worst, Counted):
+            blocks = self.cycles.select(
+                pl.col("end").alias("block") + 1,
+                pl.col("amplitude").alias("range") * 2,
+                pl.exclude("amplitude", "start", "end", "extrapolated"),
+                extrapolated_share=pl.col("extrapolated").cast(pl.Float64),
+            )
+        else:
+            width = 2 * self.largest_amplitude / CLASSES
+            block = (2 * pl.col("amplitude") / width - 1e-9).ceil().cast(pl.Int64).alias("block")
+            beyond = (pl.col("damage_median") * pl.col("extrapolated")).alias("extrapolated_share")
+            parts = (f.group_by(block).agg(pl.sum("count", *CURVES), beyond.sum()) for f in self._frames())
+            blocks = pl.concat(parts).group_by("block").sum().sort("block", descending=True)
+            blocks = blocks.select(
+                (pl.col("block") * width).alias("range_up_to"),
+                "count",
+                *CURVES,
+                (pl.col("extrapolated_share") / pl.col("damage_median")).fill_nan(0),
+            )
+        share = pl.col("damage_median") / pl.sum("damage_median")
+        return blocks.with_columns(share=share.fill_nan(0))
+
+    @cached_property
+    def over_time(self) -> pl.DataFrame:
+        """The running sums at each `sample` where a cycle ends, thinned for a very long history."""
+        step, columns = len(self.worst) // MOST_STEPS_IN_TIME + 1, [*CURVES, "extrapolated_damage"]
+        sums = np.zeros((len(columns) + 1, len(self.worst) // step + 1))
+        for cycles in self.worst.cycles():
+            damage, flags = self.miner.damage(cycles)
+            for total, values in zip(sums, [*damage, damage[0] * flags[0], 1], strict=True):
+                np.add.at(total, cycles.end // step, values * cycles.count)
+        ends = np.flatnonzero(sums[-1])
+        samples = np.minimum(ends * step + step - 1, len(self.worst) - 1)
+        running = pl.DataFrame(
+            {"sample": samples, **dict(zip(columns, sums[:-1, ends].cumsum(axis=1), strict=True))}
         )
-    # The library finds reversals itself, but one sample at a time.
-    moves = np.flatnonzero(np.diff(values))
-    rising = values[moves + 1] > values[moves]
-    turns = np.concatenate([[0], moves[:-1][rising[:-1] != rising[1:]] + 1, moves[-1:] + 1])
-    # It also misses the only range of a history of two samples, unless the last is repeated.
-    turns = np.append(turns, turns[-1])
-    counted = np.fromiter(rainflow.extract_cycles(values[turns].tolist()), dtype=(float, 5))
-    span, mean, count, start, end = counted[counted[:, 0] > 0].T
-    return pl.DataFrame(
-        {
-            "amplitude": span / 2,
-            "mean": mean,
-            "count": count,
-            "start": turns[start.astype(int)],
-            "end": turns[end.astype(int)],
-        }
-    )
+        return running.with_columns(time=self.times(samples)) if self.times else running
+
+    @property
+    def largest_cycle(self) -> pl.DataFrame:
+        """Its condition, as it was put to the model."""
+        amplitude, mean = self.worst.extremes[0]
+        means = np.array([mean]) if self.miner.uses_means(self.worst) else None
+        return self.miner.curves.points(np.array([amplitude]), means)
+
+    @property
+    def sentence(self) -> str:
+        subject = "It" if self.table.height == 1 else f"The worst, {self.history},"
+        if self.static_failure:
+            return f"Static strength governs, not fatigue. {subject} breaks the material at once."
+        settings, level = self.miner.settings, self.miner.curves.probabilities.level
+        verdict = "within" if self.damage_design <= settings.allowable_sum else "above"
+        return (
+            f"{subject} uses {_share(self.damage_median)} of the life ({level:.0%} interval "
+            f"{_share(self.damage_lower)} to {_share(self.damage_upper)}), by Miner's rule "
+            f"({settings.rule}). The design damage, {self.damage_design:.3g}, is {verdict} the "
+            f"allowable sum of {settings.allowable_sum:g}."
+        )
+
+    def summary(self) -> pl.DataFrame:
+        return self.table.head(10)
+
+    def picture(self) -> "Picture":
+        from cyclewise.ml.figures.damage import damage_picture
+
+        return damage_picture(self)
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
+        return map(self._frame, self.worst.cycles())
+
+    def _frame(self, cycles: Cycles) -> pl.DataFrame:
+        damage, flags = self.miner.damage(cycles)
+        columns = {name: values for name, values in vars(cycles).items() if values is not None}
+        damages = dict(zip(CURVES, damage * cycles.count, strict=True))
+        return pl.DataFrame(columns | damages | {"extrapolated": flags[0] > 0})
 
 
 def miner_damage(
     model: LifeModel,
     condition: pl.DataFrame,
     load: str,
-    history: Loads,
-    *,
-    level: float = 0.9,
-    survival: float = 0.95,
-    confidence: float = 0.90,
+    loadings: Sequence[Loading],
+    probabilities: Probabilities,
+    settings: Settings,
 ) -> Damage:
-    """Sum the damage of a strain history (as fractions) or a stress history (in MPa).
-
-    `load` names the curve to use. No correction is made for the cycles' means.
-    """
-    cycles = count_cycles(history)
-    if load == "strain_amplitude" and (cycles["amplitude"] > 1).any():
+    """Sum the damage of strains (as fractions) or stresses (in MPa); `load` names the curve."""
+    if load == "strain_amplitude" and any(loading.extent.amplitude > 1 for loading in loadings):
         raise ModelError(
             "The history has strains above 100%. Give strain as a fraction: 0.02 for 2%."
         )
-    lives = life_curve(
-        model,
-        single(condition),
-        load,
-        cycles["amplitude"].to_numpy(),
-        level=level,
-        survival=survival,
-        confidence=confidence,
+    miner = Miner(CycleDamage(model, single(condition), load, probabilities), loadings, settings)
+    ranked = (
+        miner.table()
+        .with_row_index()
+        .sort("static_failure", "damage_median", "damage_design", descending=True, maintain_order=True)
     )
-    cycles = cycles.with_columns(
-        **{damage: cycles["count"] / lives[life] for damage, life in DAMAGE_FROM.items()},
-        extrapolated=lives["extrapolates_in"].str.contains_any([load, UNTESTED_PAIR, "material"]),
-    )
-    totals = {name: float(cycles[name].sum()) for name in DAMAGE_FROM}
+    table, worst = ranked.drop("index"), loadings[ranked["index"][0]]
+    row = table.row(0, named=True)
+    return Damage(table, **row, miner=miner, worst=worst, notes=tuple(_notes(miner, worst, table)))
 
-    def share(of: pl.Expr) -> float:
-        return float(cycles.filter(of)["damage_median"].sum()) / (totals["damage_median"] or 1)
 
-    over_time = (
-        cycles.select(*DAMAGE_FROM, sample="end")
-        .sort("sample", maintain_order=True)
-        .select("sample", pl.col(DAMAGE_FROM).cum_sum())
-        .filter(pl.col("sample").ne_missing(pl.col("sample").shift(-1)))
-    )
-    return Damage(
-        **totals,
-        extrapolated_share=share(pl.col("extrapolated")),
-        offset_share=share(pl.col("mean").abs() > pl.col("amplitude") / 2),
-        cycles=cycles,
-        over_time=over_time,
-    )
+def _notes(miner: Miner, worst: Loading, table: pl.DataFrame) -> Iterator[str]:
+    curves, row = miner.curves, table.row(0, named=True)
+    kind, ratio = CONTROL_OF[curves.load], stated(curves.condition, RATIO_OF[curves.load])
+    at_ratio = f"{RATIO_OF[curves.load]} {-1 if ratio is None else ratio:g}"
+    if failures := table["static_failure"].sum():
+        which = "A peak is" if table.height == 1 else f"In {failures} histories a peak is"
+        yield f"{which} above the material's static strength, so the damage is given as at least 1."
+    if miner.uses_means(worst):
+        yield f"Each cycle is corrected for its mean {kind}. The equivalent range is at {at_ratio}."
+    else:
+        cause = "Means are not corrected for" if worst.has_means else "No means are given"
+        yield f"{cause}, so every cycle is taken at {at_ratio}."
+    if miner.settings.rule != "elementary" and not curves.knee.is_shown:
+        yield "The tests show no fatigue limit, so small cycles count as in the elementary rule."
+    shares = {
+        "comes from amplitudes outside those that were tested.": row["extrapolated_share"],
+        f"comes from cycles whose mean {kind} lies outside the tests, so its effect is borrowed.": (
+            row["untested_mean_share"]
+        ),
+    }
+    for sentence, share in shares.items():
+        if share >= NOTABLE_SHARE:
+            yield f"{share:.0%} of the damage {sentence}"
+
+
+def _share(damage: float) -> str:
+    return f"{damage:.1%}" if 0.01 <= damage < 10 else f"{damage:.3g}"

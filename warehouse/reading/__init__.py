@@ -9,8 +9,9 @@ from cyclewise.warehouse.reading.files import (
     read_tests,
 )
 from cyclewise.warehouse.reading.headers import field_named
-from cyclewise.warehouse.reading.history import HISTORY_UNITS, History, read_history
+from cyclewise.warehouse.reading.history import History, read_history
 from cyclewise.warehouse.reading.options import Layout, Options
+from cyclewise.warehouse.reading.signal_units import HISTORY_UNITS
 
 __all__ = [
     "HISTORY_UNITS",

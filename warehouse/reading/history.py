@@ -1,173 +1,190 @@
-"""A history of strain or stress, from a lab's table or an OpenSees recorder."""
+"""Histories of strain or stress, from a lab's table or an OpenSees recorder."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.headers import plain, without_brackets
-from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, split_numbers
-from cyclewise.warehouse.reading.problems import Problems
-from cyclewise.warehouse.reading.samples import read_samples
-from cyclewise.warehouse.reading.units import SURELY_A_FRACTION, Unit, find_unit, unit_endings
-
-HISTORY_UNITS = ("fraction", "percent", "microstrain", "MPa", "ksi", "Pa")
-_NAMES = {"strain": r"strain|ε|\beps", "stress": r"stress|σ|\bsigma"}
-_TIME = re.compile(
-    r"(?:(?:elapsed|running|total|test) )?(?:time|t|zeit)(?:[ _](?:s|sec|ms|min|h))?"
+from cyclewise.warehouse.reading.samples import Samples, ask_column, loosely, read_samples
+from cyclewise.warehouse.reading.signal_units import (
+    Measure,
+    check_peak,
+    find_measure,
+    header_kind,
+    is_time,
+    stated_measure,
 )
-# A history that peaks outside these is of another column, or in another unit.
-_PEAKS = {"strain": (0.0, 0.5), "stress": (0.1, 5000.0)}
-_ASK_UNIT = f"Say which with --unit: {', '.join(HISTORY_UNITS)}."
+from cyclewise.warehouse.reading.spectra import ROLES, Spectrum, read_spectrum, spectrum_roles
+from cyclewise.warehouse.reading.spool import Column, Spool
+
+ALL = "all"
+# Stress and strain differ by a modulus, which is above this in any unit.
+LEAST_MODULUS = 100
 
 
 @dataclass(frozen=True)
 class History:
-    """`values` are fractions if `quantity` is strain, and MPa if it is stress."""
+    """Each of `columns` gives blocks of fractions if `quantity` is strain, and MPa if stress."""
 
-    values: np.ndarray
+    name: str
     quantity: str
-    times: np.ndarray | None
+    columns: dict[str, Column]
+    times: Column | None
+    remarks: list[str]
 
 
-def read_history(path: Path, *, column: str | None = None, unit: str | None = None) -> History:
-    """Read the column that is named, or numbered from 1, or the only one that can be meant."""
-    stated = _kind_of_unit(unit) if unit else None
-    if unit and not stated:
-        raise WarehouseError(f"{unit!r} is not a unit of strain or stress. {_ASK_UNIT}")
-    samples, rows, has_header = read_samples(path)
-    problems = Problems(path.name, rows)
-    time = _time_column(samples, has_header)
-    if column:
-        name = _named_column(path, samples, column)
+def read_history(
+    source: Any, *, columns: Sequence[str] = (), unit: str | None = None
+) -> History | Spectrum:
+    """Read a file or a frame, as histories or as cycles that are already counted.
+
+    Each of `columns` is a name, a number from 1, a span such as 2-40 or 2-, `all`, or NAME=ROLE
+    for a column of a spectrum. Without any, the columns are those that alone can be meant.
+    """
+    stated, samples = stated_measure(unit), read_samples(source)
+    pairs = [text.rpartition("=") for text in columns]
+    given = {samples.column(name): role for name, _, role in pairs if name and role in ROLES}
+    if given and len(given) < len(columns):
+        raise WarehouseError("Give each --column once, and either all with a role or none.")
+    read: History | Spectrum
+    if (given or not columns) and (roles := spectrum_roles(samples, given, stated)):
+        read = read_spectrum(samples, roles, stated)
     else:
-        name = _only_column(path, samples.drop(time or []), has_header, stated and stated[0])
-    values, in_cells = _numbers(samples, name, problems)
-    problems.refuse_if_any()
-    peak = float(np.abs(values.to_numpy()).max())
-    quantity, scale = _unit(f"{path.name}, column {name!r}", name, in_cells, stated, peak)
-    times = _times(samples[time]) if time and time != name else None
-    return History(values.to_numpy() * scale.factor, quantity, times)
+        read = _histories(samples, columns, stated)
+    if samples.title:
+        read.remarks.append(f"{samples.name}: the title {samples.title[:200]!r} was not read.")
+    return read
 
 
-def _times(cells: pl.Series) -> np.ndarray | None:
-    """Damage does not depend on time, so times that are not all numbers are left out."""
-    times = _loosely(cells)
-    if times.has_nulls() and not cells.str.contains(":", literal=True).any():
-        numbers = split_numbers(cells)
-        times = numbers["point"].fill_null(numbers["comma"])
-    return times.to_numpy() if times.is_finite().fill_null(False).all() else None
-
-
-def _kind_of_unit(text: str) -> tuple[str, Unit] | None:
-    return next(((kind, unit) for kind in _NAMES if (unit := find_unit(kind, text))), None)
-
-
-def _header_unit(name: str) -> tuple[str, Unit] | None:
-    # A dash is also the unit of every count and ratio.
-    is_strain = re.search(_NAMES["strain"], plain(name))
-    endings = [text for text in [*unit_endings(name), name] if text != "-" or is_strain]
-    return next(filter(None, map(_kind_of_unit, endings)), None)
-
-
-def _header_kind(name: str) -> str | None:
-    if re.search(r"(?:\b|_)rate", plain(name)):
-        return None
-    named = next((kind for kind, words in _NAMES.items() if re.search(words, plain(name))), None)
-    unit = _header_unit(name)
-    return named or (unit[0] if unit and unit[1].name != "percent" else None)
-
-
-def _loosely(cells: pl.Series) -> pl.Series:
-    values = cells.cast(pl.Float64, strict=False)
-    if values.has_nulls():
-        return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return values
-
-
-def _time_column(samples: pl.DataFrame, has_header: bool) -> str | None:
-    if has_header:
-        return next((n for n in samples.columns if _TIME.fullmatch(without_brackets(n))), None)
-    first = samples.to_series()
-    return first.name if samples.width > 1 and (_loosely(first).diff() >= 0).all() else None
-
-
-def _named_column(path: Path, samples: pl.DataFrame, column: str) -> str:
-    names = samples.columns
-    for form in (str, plain, without_brackets):
-        if len(found := [name for name in names if form(name) == form(column)]) == 1:
-            return found[0]
-    if column.isdecimal() and 1 <= int(column) <= len(names):
-        return names[int(column) - 1]
-    raise WarehouseError(f"{path.name} has no one column {column!r}. {_ask_column(names)}")
-
-
-def _only_column(path: Path, samples: pl.DataFrame, has_header: bool, kind: str | None) -> str:
-    names = samples.columns
-    if not names:
-        raise WarehouseError(f"{path.name} holds times, but no column of strain or stress.")
-    if len(names) == 1:
-        return names[0]
-    if has_header:
-        wanted = {kind} if kind else {*_NAMES}
-        if len(found := [name for name in names if _header_kind(name) in wanted]) == 1:
-            return found[0]
-    elif len(names) == 2 and kind:
-        # A stressStrain recorder writes stress, then a strain that is smaller by a modulus.
-        stress, strain = (np.abs(_loosely(cells).drop_nulls().to_numpy()) for cells in samples)
-        if stress.max(initial=0) > 100 * strain.max(initial=0):
-            return names[kind == "strain"]
-    hint = "" if has_header else " A stressStrain recorder writes stress, then strain."
-    raise WarehouseError(f"{path.name}: which column is the history? {_ask_column(names)}{hint}")
-
-
-def _ask_column(names: list[str]) -> str:
-    return f"Give its name or number with --column: {', '.join(map(repr, names[:30]))}."
-
-
-def _numbers(samples: pl.DataFrame, name: str, problems: Problems) -> tuple[pl.Series, str | None]:
-    """The values, and the unit that the cells carry themselves."""
-    cells = samples[name]
-    values = _loosely(cells)
-    mark = decimal_mark(
-        *(split_numbers(column.gather_every(len(column) // 500 + 1)) for column in samples)
-    )
-    grouping = {"point": ",", "comma": r"\.", None: "[.,]"}[mark]
-    may_be_grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}{grouping}\d{{3}}$").any()
-    if values.is_finite().fill_null(False).all() and not may_be_grouped:
-        return values, None
-    numbers = split_numbers(cells)
-    if (mark := decimal_mark(numbers) or mark) is None:
-        cause = "could have a decimal mark or a thousands separator. Save it with four decimals."
-        problems.add_cells(cells, in_doubt(numbers), cause)
-    unit = numbers["unit"].mode().sort()[0]
-    unit = unit if unit and _kind_of_unit(unit) else None
-    values = numbers[mark or "point"]
-    unread = values.is_null() | (numbers["unit"].fill_null("") != (unit or ""))
-    problems.add_cells(cells, unread, "is not a number like the others, and a gap may hide a peak.")
-    return values, unit
-
-
-def _unit(
-    place: str, name: str, in_cells: str | None, stated: tuple[str, Unit] | None, peak: float
-) -> tuple[str, Unit]:
-    own = _kind_of_unit(in_cells) if in_cells else _header_unit(name)
-    kind = _header_kind(name)
-    if stated and ((own and own != stated) or (kind and kind != stated[0])):
-        says = own[1].name if own else kind
-        raise WarehouseError(f"{place} says {says}, but --unit says {stated[1].name}.")
-    found = own or stated
-    if not found and kind == "strain" and peak <= SURELY_A_FRACTION:
-        found = _kind_of_unit("fraction")
-    if not found:
-        raise WarehouseError(f"{place} reaches {peak:g}, in no stated unit. {_ASK_UNIT}")
-    least, most = _PEAKS[found[0]]
-    if peak and not least <= peak * found[1].factor <= most:
+def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None) -> History:
+    first, remarks = samples.first, []
+    # A recorder's columns have no names, so they are judged by their values.
+    values = {} if samples.has_header else _values(first)
+    if _is_envelope(values):
         raise WarehouseError(
-            f"{place} reaches {peak:g}, which is no {found[0]} in {found[1].name}. "
-            "Check --column and --unit."
+            f"{samples.name} is an envelope: its three rows are the least, the greatest and the "
+            "largest absolute value. Record the history, with `recorder Element`."
         )
-    return found
+    time = next((name for name in first.columns if is_time(name)), None)
+    if len(values) > 1 and (np.diff(values[first.columns[0]]) >= 0).all():
+        time = first.columns[0]
+    others = [name for name in first.columns if name != time and first[name].count()]
+    if not others:
+        raise WarehouseError(f"{samples.name} holds times, but no column of strain or stress.")
+    fibres = _stress_strain(values, time, stated)
+    if wanted and [*wanted] != [ALL]:
+        names = [*dict.fromkeys(name for text in wanted for name in _span(samples, text))]
+    elif found := fibres or _named(others, stated):
+        names = found
+    elif wanted or len(others) == 1:
+        names = others
+        if values and not time and len(others) > 1:
+            remarks.append(
+                f"{samples.name}: column 1 was taken as a history. If it is a load factor, give "
+                "--column 2-."
+            )
+    else:
+        hint = " A stressStrain recorder writes stress, then strain: --unit picks one."
+        raise WarehouseError(
+            f"{samples.name}: which column is the history? {ask_column(others)} "
+            f"--column all takes every one.{hint if values else ''}"
+        )
+    unknown = [name for name in names if not header_kind(name) and name not in fibres]
+    if any(map(is_time, names)) or (
+        unknown == names and first.height > 3 and all(_is_monotonic(first[name]) for name in names)
+    ):
+        raise WarehouseError(
+            f"{samples.name}, column {names[0]!r} never reverses, so it is a time or a list of "
+            "loads, and no history. For a spectrum, give --column NAME=range --column NAME=count."
+        )
+    if samples.has_header and not wanted and (unread := [n for n in others if n not in names]):
+        remarks.append(f"{samples.name}: not read: {', '.join(map(repr, unread[:30]))}.")
+    return _spooled(samples, names, None if time in names else time, stated, remarks)
+
+
+def _spooled(
+    samples: Samples, names: list[str], time: str | None, stated: Measure | None, remarks: list[str]
+) -> History:
+    spool = Spool()
+    columns = {name: Column(spool) for name in names}
+    times, units = Column(spool) if time else None, None
+    for block in samples.blocks:
+        numbers, in_cells = samples.numbers(block, names)
+        if (units := in_cells if units is None else units) != in_cells:
+            raise WarehouseError(f"{samples.name}: the cells' unit changes by row {block[1][-1]}.")
+        for values in numbers:
+            columns[values.name].append(values.to_numpy())
+        if times and time:
+            # Damage does not depend on time, so times that are not all numbers are left out.
+            cells = block[0][time]
+            is_clock = cells.dtype.is_temporal() or ":" in str(cells[0])
+            if is_clock or not (seconds := loosely(cells)).is_finite().fill_null(False).all():
+                times = None
+            else:
+                times.append(seconds.to_numpy())
+    largest = max(names, key=lambda name: columns[name].peak)
+    peak = columns[largest].peak
+    measures = {n: find_measure(samples.name, n, (units or {}).get(n), stated, peak) for n in names}
+    if len({kind for kind, _ in measures.values()}) > 1:
+        raise WarehouseError(f"{samples.name}: the columns mix strain and stress. Choose one.")
+    for name, (_, found) in measures.items():
+        columns[name].factor = found.factor
+    largest = max(names, key=lambda name: columns[name].peak * columns[name].factor)
+    check_peak(samples.name, largest, columns[largest].peak, measures[largest])
+    return History(samples.name, measures[largest][0], columns, times, remarks)
+
+
+def _values(cells: pl.DataFrame) -> dict[str, np.ndarray]:
+    return {column.name: loosely(column).drop_nulls().to_numpy() for column in cells}
+
+
+def _is_envelope(values: dict[str, np.ndarray]) -> bool:
+    """With -time, an envelope recorder writes a time before each value."""
+
+    def fits(column: np.ndarray) -> bool:
+        return len(column) == 3 and column[0] <= column[1] and column[2] == abs(column[:2]).max()
+
+    columns = [*values.values()]
+    return any(part and all(map(fits, part)) for part in (columns, columns[1::2]))
+
+
+def _is_monotonic(cells: pl.Series) -> bool:
+    steps = loosely(cells).diff()
+    return bool(((steps >= 0).all() or (steps <= 0).all()) and (steps != 0).any())
+
+
+def _stress_strain(
+    values: dict[str, np.ndarray], time: str | None, stated: Measure | None
+) -> list[str]:
+    """The columns of the stated kind, if the others pair up as stress and then strain.
+
+    A time or a load factor may stand first, and fiberData adds each fibre's place and area.
+    """
+    varying = [n for n, v in values.items() if n != time and len(v) and v.min() < v.max()]
+    paired = varying[len(varying) % 2 :]
+    peaks = np.array([abs(values[name]).max() for name in paired])
+    if not stated or not paired or (time and len(varying) % 2):
+        return []
+    is_paired = (peaks[::2] > LEAST_MODULUS * peaks[1::2]).all()
+    return paired[stated[0] == "strain" :: 2] if is_paired else []
+
+
+def _named(names: list[str], stated: Measure | None) -> list[str]:
+    """The columns whose headers name the stated kind, or the only kind that any names."""
+    kinds = {name: header_kind(name) for name in names}
+    wanted = {stated[0]} if stated else {*kinds.values()} - {None}
+    return [name for name in names if {kinds[name]} == wanted]
+
+
+def _span(samples: Samples, text: str) -> list[str]:
+    names = samples.first.columns
+    if text in names or not (ends := re.fullmatch(r"(\d+)-(\d*)", text)):
+        return [samples.column(text)]
+    low, high = int(ends[1]), int(ends[2] or len(names))
+    if not 1 <= low <= high <= len(names):
+        raise WarehouseError(f"{samples.name} has columns 1 to {len(names)}, not {text}.")
+    return names[low - 1 : high]

@@ -1,67 +1,199 @@
-"""The columns of a long record of samples, split by Polars, with or without a header."""
+"""The columns of a record of samples, with or without a header, a block of rows at a time."""
 
-import csv
-import io
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.grids import (
-    HEAD_ROWS,
-    PARQUET,
-    XLSX,
-    decode,
-    read_bytes,
-    read_grids,
-    tidy,
-)
-from cyclewise.warehouse.reading.limits import check_shape
+from cyclewise.warehouse.reading.grids import PARQUET, XLSX, read_bytes, read_grids
+from cyclewise.warehouse.reading.headers import plain, without_brackets
+from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, split_numbers
 from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.tables import Row, distinct_names, is_number, join_header
+from cyclewise.warehouse.reading.text import HEAD_ROWS, split_blocks
 from cyclewise.warehouse.reading.units import is_unit
 
-_GAP = re.compile(r"-?nan|-?inf|n/a|#\S+[!?A]", re.IGNORECASE)
+MOST_COLUMNS = 10_000
+BLOCK_CELLS = 2_000_000
+_GAP = re.compile(r"-?nan|-?inf|n/a|#\S+[!?A]|#error", re.IGNORECASE)
+
+# Cells under their names, and their rows in the file.
+Block = tuple[pl.DataFrame, pl.Series]
 
 
-def read_samples(path: Path) -> tuple[pl.DataFrame, pl.Series, bool]:
-    """The cells under their names, their rows in the file, and whether there was a header."""
-    content = read_bytes(path)
-    if content.startswith((PARQUET, XLSX)):
-        grids = [
-            g.cells
-            for g in read_grids(path.name, content)
-            if _first_sample(g.cells.head(HEAD_ROWS).rows()) is not None
-        ]
-        if len(grids) > 1:
-            raise WarehouseError(f"{path.name} has numbers on several sheets. Save one as CSV.")
-        cells = grids[0] if grids else pl.DataFrame()
-        head: list[Row] = [*cells.head(HEAD_ROWS).rows()]
-    else:
-        cells, head = _split(path.name, decode(path.name, content))
-    start = _first_sample(head)
-    if start is None:
-        raise WarehouseError(f"{path.name} holds no column of numbers.")
-    names = _names(head[:start], head[start])
-    cells = cells.slice(start)
-    cells.columns = distinct_names(names or [""] * cells.width)
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    cells, rows = cells.filter(filled), filled.arg_true() + start + 1
-    used = names or head[start]
-    problems = Problems(path.name, rows)
-    for extra in cells.get_columns()[max(i for i, cell in enumerate(used, 1) if cell) :]:
-        cause = "lies beyond the last column, so a separator may have split a number."
-        problems.add_cells(extra, extra.is_not_null(), cause)
-    problems.refuse_if_any()
-    return cells[:, [c.name for c in cells if c.null_count() < len(c)]], rows, bool(names)
+@dataclass
+class Samples:
+    """`first` is the first block, by which the columns are judged. `blocks` starts with it."""
+
+    name: str
+    first: pl.DataFrame
+    blocks: Iterator[Block]
+    has_header: bool
+    title: str
+    mark: str | None
+
+    def column(self, wanted: str) -> str:
+        """The column of this name, or of this number from 1."""
+        names = self.first.columns
+        for form in (str, plain, without_brackets):
+            if len(found := [name for name in names if form(name) == form(wanted)]) == 1:
+                return found[0]
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        raise WarehouseError(f"{self.name} has no one column {wanted!r}. {ask_column(names)}")
+
+    def numbers(self, block: Block, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+        """The values of some columns, and the unit of each whose cells carry one."""
+        cells, problems, units = block[0][:, names], Problems(self.name, block[1]), {}
+        text = pl.selectors.string()
+        if self.mark != "point":
+            # A cell with a mark that may group thousands is made null, to be read with care.
+            cells = cells.with_columns(
+                pl.when(~text.str.contains(r"\." if self.mark else "[.,]"))
+                .then(text.str.replace(",", ".", literal=True))
+                .name.keep()
+            )
+        values = cells.cast(pl.Float64, strict=False)
+        finite = values.select(pl.all().is_finite().fill_null(False).all()).row(0)
+        for name in (name for name, is_finite in zip(names, finite, strict=True) if not is_finite):
+            column, unit = self._carefully(block[0][name].cast(pl.String), problems)
+            problems.refuse_if_any()
+            values = values.with_columns(column.alias(name))
+            units |= {name: unit} if unit else {}
+        return values, units
+
+    def _carefully(self, cells: pl.Series, problems: Problems) -> tuple[pl.Series, str | None]:
+        numbers = split_numbers(cells)
+        if (mark := decimal_mark(numbers) or self.mark) is None:
+            cause = (
+                "could have a decimal mark or a thousands separator. Save it with four decimals."
+            )
+            problems.add_cells(cells, in_doubt(numbers), cause)
+        unit = numbers["unit"].mode().sort()[0]
+        unit = unit if unit and is_unit(unit) else None
+        values = numbers[mark or "point"]
+        unread = values.is_null() | (numbers["unit"].fill_null("") != (unit or ""))
+        problems.add_cells(
+            cells, unread, "is not a number like the others, and a gap may hide a peak."
+        )
+        return values, unit
+
+
+def ask_column(names: list[str]) -> str:
+    return f"Give its name or number with --column: {', '.join(map(repr, names[:30]))}."
+
+
+def loosely(cells: pl.Series) -> pl.Series:
+    """The numbers of a column, for judging what it holds. Null where a cell is none."""
+    values = cells.cast(pl.Float64, strict=False)
+    if values.has_nulls() and cells.dtype == pl.String:
+        numbers = split_numbers(cells)
+        return numbers["point"].fill_null(numbers["comma"]).alias(cells.name)
+    return values
+
+
+def read_samples(source: Any) -> Samples:
+    """Read a file of text, xlsx or Parquet, or a Polars or pandas frame."""
+    if not isinstance(source, str | PathLike):
+        if not isinstance(source, pl.DataFrame):
+            source = pl.from_pandas(source.set_axis(distinct_names([*map(str, source)]), axis=1))
+        return _typed("The table", source.lazy())
+    path = Path(source)
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == PARQUET:
+        try:
+            return _typed(path.name, pl.scan_parquet(path, glob=False))
+        except pl.exceptions.PolarsError as error:
+            raise WarehouseError(f"{path.name} is not a whole Parquet table: {error}") from error
+    if start != XLSX:
+        return _headed(path.name, split_blocks(path), None)
+    sheets = [
+        grid.cells
+        for grid in read_grids(path.name, read_bytes(path))
+        if _first_sample(grid.cells.head(HEAD_ROWS).rows()) is not None
+    ]
+    if len(sheets) > 1:
+        raise WarehouseError(f"{path.name} has numbers on several sheets. Save one as CSV.")
+    return _headed(path.name, iter(sheets), "point")
+
+
+def _typed(name: str, table: pl.LazyFrame) -> Samples:
+    schema, height = table.collect_schema(), table.select(pl.len()).collect().item()
+    _check_width(name, len(schema))
+    if not height or any(kind.is_nested() for kind in schema.dtypes()):
+        raise WarehouseError(f"{name} holds no column of numbers.")
+    size = max(BLOCK_CELLS // len(schema), HEAD_ROWS)
+    blocks = (
+        (table.slice(at, size).collect(), pl.int_range(at, min(at + size, height), eager=True) + 1)
+        for at in range(0, height, size)
+    )
+    first = next(blocks)
+    return Samples(name, first[0], chain([first], blocks), True, "", _mark(first[0]))
+
+
+def _headed(name: str, grids: Iterator[pl.DataFrame], usual_mark: str | None) -> Samples:
+    top = next(grids, pl.DataFrame())
+    _check_width(name, top.width)
+    head = top.head(HEAD_ROWS).rows()
+    if (start := _first_sample(head)) is None:
+        raise WarehouseError(f"{name} holds no column of numbers.")
+    header, title_rows = _names(head[:start], head[start])
+    names = distinct_names(header or [""] * top.width)
+    width = max(index for index, cell in enumerate(header or head[start], 1) if cell)
+    body = top.slice(start)
+    used = [i for i in range(width) if (header and header[i]) or body[:, i].count()]
+
+    def blocks() -> Iterator[Block]:
+        above = start
+        for cells in chain([body], grids):
+            filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            cells, rows = cells.filter(filled), filled.arg_true().cast(pl.Int64) + above + 1
+            above += len(filled)
+            problems, columns = Problems(name, rows), cells.get_columns()
+            for index in sorted({*range(cells.width)} - {*used}):
+                cause = "lies beyond the named columns, so a separator may have split a number."
+                extra = columns[index].alias(f"column {index + 1}")
+                problems.add_cells(extra, extra.is_not_null(), cause)
+            problems.refuse_if_any()
+            columns += [columns[0].clear(cells.height)] * (width - cells.width)
+            if cells.height:
+                yield pl.DataFrame([columns[i].alias(names[i]) for i in used]), rows
+
+    rest = blocks()
+    first = next(rest)
+    title = " ".join(cell for row in head[:title_rows] for cell in row if cell)
+    mark = _mark(first[0]) or usual_mark
+    return Samples(name, first[0], chain([first], rest), bool(header), title, mark)
+
+
+def _check_width(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise WarehouseError(
+            f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "A history runs down a column."
+        )
+
+
+def _mark(cells: pl.DataFrame) -> str | None:
+    text = cells.select(pl.selectors.string())
+    if not text.width:
+        return "point"
+    few = text.gather_every(text.height * text.width // 5000 + 1)
+    return decimal_mark(split_numbers(pl.concat([column.alias("") for column in few]).rechunk()))
 
 
 def _is_sample(row: Row) -> bool:
     return any(map(is_number, row)) and 2 * sum(map(is_number, row)) >= sum(map(bool, row))
 
 
-def _first_sample(head: list[Row] | list[tuple[str | None, ...]]) -> int | None:
+def _first_sample(head: list[tuple[str | None, ...]]) -> int | None:
     """The first row with numbers in the columns where most rows have them."""
     shapes = [tuple(map(is_number, row)) if _is_sample(row) else () for row in head]
     if not any(shapes):
@@ -75,12 +207,12 @@ def _first_sample(head: list[Row] | list[tuple[str | None, ...]]) -> int | None:
     return start
 
 
-def _names(above: list[Row], sample: Row) -> list[str] | None:
-    """The last row of words above the samples, with its units if they are on a row below."""
+def _names(above: list[tuple[str | None, ...]], sample: Row) -> tuple[list[str] | None, int]:
+    """The last row of words above the samples, with any units below it, and the rows above it."""
     width = sum(map(bool, sample))
     worded = [i for i, row in enumerate(above) if any(c and c.strip("-=_ ") for c in row)]
     if not worded:
-        return None
+        return None, 0
     top = worded[-1]
     if (
         len(worded) > 1
@@ -90,64 +222,5 @@ def _names(above: list[Row], sample: Row) -> list[str] | None:
     ):
         top = worded[-2]
     elif 2 * sum(map(bool, above[top])) <= width:
-        return None
-    return join_header(above[top:], 0)[0]
-
-
-def _split(file_name: str, text: str) -> tuple[pl.DataFrame, list[Row]]:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line[:20_000] for line in text[:200_000].split("\n")[:HEAD_ROWS]]
-    separator = _separator(lines)
-    if separator == " ":
-        if "  " in text or "\n " in text or "\t" in text:
-            text = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|([ \t])[ \t]+", "${1}").item()
-            text = text.replace("\t", " ")
-        # A unit in brackets belongs to the name before it.
-        rows = [re.findall(r"\S+(?: +[(\[]\S*[)\]])?", line.lstrip("# ")) for line in lines]
-    else:
-        rows = [
-            next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            for line in lines
-        ]
-    width = max(map(len, rows)) + 1
-    check_shape(file_name, text.count("\n"), width - 1)
-    head: list[Row] = [
-        [c.strip() or None for c in row] + [None] * (width - len(row)) for row in rows
-    ]
-    start = _first_sample(head) or 0
-    try:
-        cells = pl.read_csv(
-            io.BytesIO(text.encode()),
-            has_header=False,
-            separator=separator,
-            skip_lines=start,
-            schema={str(index): pl.String for index in range(width)},
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-            raise_if_empty=False,
-        )
-    except pl.exceptions.PolarsError as error:
-        raise WarehouseError(f"{file_name} cannot be split into columns: {error}") from error
-    return pl.concat([cells.clear(start), tidy(cells)]), head
-
-
-def _separator(lines: list[str]) -> str:
-    """Judged on the rows of numbers, in which a comma may be a decimal mark."""
-    numeric = [line.strip() for line in lines if re.match(r'[\s"]*[-+−]?[.,]?\d', line)]
-    numeric = numeric or [line for line in lines if re.search(r"\d", line)]
-    for separator, pattern in {"\t": "\t", ";": ";", "|": r"\|"}.items():
-        if sum(bool(re.search(pattern, line)) for line in numeric) > len(numeric) / 2:
-            return separator
-    if all(re.fullmatch(r"[-+−]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?", line) for line in numeric):
-        # 0,004 is one number, unless a header of two names or a rising count says otherwise.
-        words = [line for line in lines if line.strip() and line.strip() not in numeric]
-        counts = [int(re.split("[,eE]", line.replace("−", "-"))[0]) for line in numeric]
-        is_pair = "," in words[-1] if words else counts == sorted({*counts})
-        return "," if is_pair else ";"
-    if (
-        sum(bool(re.fullmatch(r"(?:[-+−\d.,eE]*\d\s+)+[-+−\d.,eE]+", line)) for line in numeric)
-        > len(numeric) / 2
-    ):
-        return " "
-    return ","
+        return None, len(above)
+    return join_header(above[top:], 0)[0], top

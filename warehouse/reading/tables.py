@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from cyclewise.warehouse.reading.grids import HEAD_ROWS, Grid
+from cyclewise.warehouse.reading.grids import Grid
 from cyclewise.warehouse.reading.headers import (
     QUANTITIES,
     Meaning,
@@ -15,6 +15,7 @@ from cyclewise.warehouse.reading.headers import (
     recognise,
     without_brackets,
 )
+from cyclewise.warehouse.reading.text import HEAD_ROWS
 from cyclewise.warehouse.reading.units import is_unit, unit_endings, unit_key
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 

@@ -1,0 +1,111 @@
+"""Rainflow counting in one pass, a block of samples at a time.
+
+The four-point method closes the cycles. With the residue as half cycles, it gives the counts of
+ASTM E1049's rainflow method.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cyclewise.ml.damage.kernels import Kernel
+
+# A block's working arrays stay within the processor's cache.
+BLOCK_SAMPLES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Cycles:
+    """`mean` is None where it is not known. `start` and `end` are samples, or rows of a table."""
+
+    amplitude: np.ndarray
+    mean: np.ndarray | None
+    count: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+
+class Rainflow:
+    """Holds the residue: the reversals that no closed cycle has taken yet."""
+
+    def __init__(self) -> None:
+        self._values, self._samples = np.empty(0), np.empty(0, np.int64)
+        self._depth = self._seen = 0
+
+    def closed(self, blocks: Iterable[np.ndarray]) -> Iterator[Cycles]:
+        """The whole cycles that these further samples close."""
+        for block in blocks:
+            for at in range(0, len(block), BLOCK_SAMPLES):
+                if len((cycles := self._add(block[at : at + BLOCK_SAMPLES])).end):
+                    yield cycles
+
+    def halves(self) -> Cycles:
+        values, samples = self._values[: self._depth], self._samples[: self._depth]
+        return _between(values[:-1], values[1:], 0.5, samples[:-1], samples[1:])
+
+    def closed_on_repeating(self) -> Iterator[Cycles]:
+        """The whole cycles that the residue makes each time that the history is repeated."""
+        residue = self._values[: self._depth]
+        return Rainflow().closed([np.concatenate([residue, residue])])
+
+    def _add(self, block: np.ndarray) -> Cycles:
+        rising = block[1:] > block[:-1]
+        turns = np.ones(len(block), bool)
+        np.not_equal(rising[1:], rising[:-1], out=turns[1:-1])
+        samples = np.flatnonzero(turns)
+        if (room := self._depth + len(samples)) > len(self._values):
+            self._values = np.resize(self._values, 2 * room)
+            self._samples = np.resize(self._samples, 2 * room)
+        peaks, places = np.empty((2, room // 2)), np.empty((2, room // 2), np.int64)
+        self._depth, closed = _four_point(
+            block[samples], samples + self._seen, self._values, self._samples, self._depth, peaks, places
+        )
+        self._seen += len(block)
+        return _between(peaks[0, :closed], peaks[1, :closed], 1, places[0, :closed], places[1, :closed])
+
+
+def count_cycles(blocks: Iterable[np.ndarray]) -> Iterator[Cycles]:
+    """All the cycles of a history: the closed ones, then the half cycles of the residue."""
+    rainflow = Rainflow()
+    yield from rainflow.closed(blocks)
+    yield rainflow.halves()
+
+
+def _between(
+    first: np.ndarray, second: np.ndarray, count: float, start: np.ndarray, end: np.ndarray
+) -> Cycles:
+    counts = np.broadcast_to(float(count), first.shape)
+    return Cycles(np.abs(second - first) * 0.5, (first + second) * 0.5, counts, start, end)
+
+
+@Kernel
+def _four_point(
+    turns: np.ndarray,
+    turn_samples: np.ndarray,
+    values: np.ndarray,
+    samples: np.ndarray,
+    depth: int,
+    peaks: np.ndarray,
+    places: np.ndarray,
+) -> tuple[int, int]:
+    """Push the turns onto the stack `values`. Return its depth and the number of closed cycles."""
+    closed = 0
+    for index in range(len(turns)):
+        d = turns[index]
+        if depth and d == values[depth - 1]:
+            continue
+        # Plateaus and the ends of blocks give turns at which the history goes on the same way.
+        if depth > 1 and (d > values[depth - 1]) == (values[depth - 1] > values[depth - 2]):
+            depth -= 1
+        while depth > 2:
+            a, b, c = values[depth - 3], values[depth - 2], values[depth - 1]
+            if abs(c - b) > min(abs(b - a), abs(d - c)):
+                break
+            peaks[0, closed], peaks[1, closed] = b, c
+            places[0, closed], places[1, closed] = samples[depth - 2], samples[depth - 1]
+            closed += 1
+            depth -= 2
+        values[depth], samples[depth] = d, turn_samples[index]
+        depth += 1
+    return depth, closed
