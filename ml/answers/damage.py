@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 NOTABLE_SHARE = 0.1
 MOST_STEPS_IN_TIME = 200_000
 CLASSES = 20
+_SHARE = (pl.col("damage_median") / pl.sum("damage_median")).fill_nan(0).alias("share")
 
 
 @dataclass(frozen=True)
@@ -62,28 +63,28 @@ class Damage(Drawn):
 
     @cached_property
     def blocks(self) -> pl.DataFrame:
-        """The damage of each row of a spectrum, or of a history's cycles in classes of range."""
-        if isinstance(self.worst, Counted):
-            blocks = self.cycles.select(
-                pl.col("end").alias("block") + 1,
-                pl.col("amplitude").alias("range") * 2,
-                pl.exclude("amplitude", "start", "end", "extrapolated"),
-                extrapolated_share=pl.col("extrapolated").cast(pl.Float64),
-            )
-        else:
-            width = 2 * self.largest_amplitude / CLASSES
-            block = (2 * pl.col("amplitude") / width - 1e-9).ceil().cast(pl.Int64).alias("block")
-            beyond = (pl.col("damage_median") * pl.col("extrapolated")).alias("extrapolated_share")
-            parts = (f.group_by(block).agg(pl.sum("count", *CURVES), beyond.sum()) for f in self._frames())
-            blocks = pl.concat(parts).group_by("block").sum().sort("block", descending=True)
-            blocks = blocks.select(
-                (pl.col("block") * width).alias("range_up_to"),
-                "count",
-                *CURVES,
-                (pl.col("extrapolated_share") / pl.col("damage_median")).fill_nan(0),
-            )
-        share = pl.col("damage_median") / pl.sum("damage_median")
-        return blocks.with_columns(share=share.fill_nan(0))
+        """The damage of each row of a spectrum, or of each of a history's `classes`."""
+        if not isinstance(self.worst, Counted):
+            return self.classes
+        return self.cycles.select(
+            pl.col("end").alias("block") + 1,
+            pl.col("amplitude").alias("range") * 2,
+            pl.exclude("amplitude", "start", "end"),
+            _SHARE,
+        )
+
+    @cached_property
+    def classes(self) -> pl.DataFrame:
+        """The damage in equal classes of range, the largest first."""
+        width = 2 * self.largest_amplitude / CLASSES
+        top = ((2 * pl.col("amplitude") / width - 1e-9).ceil() * width).alias("range_up_to")
+        beyond = (pl.col("damage_median") * pl.col("extrapolated")).sum().alias("beyond")
+        parts = (f.group_by(top).agg(pl.sum("count", *CURVES), beyond) for f in self._frames())
+        classes = pl.concat(parts).group_by("range_up_to").sum()
+        extrapolated = (pl.col("beyond") / pl.col("damage_median")).fill_nan(0)
+        return classes.select(
+            pl.exclude("beyond"), extrapolated.alias("extrapolated_share"), _SHARE
+        ).sort("range_up_to", descending=True)
 
     @cached_property
     def over_time(self) -> pl.DataFrame:
@@ -136,7 +137,7 @@ class Damage(Drawn):
     def _frame(self, cycles: Cycles) -> pl.DataFrame:
         damage, flags = self.miner.damage(cycles)
         columns = {name: values for name, values in vars(cycles).items() if values is not None}
-        damages = dict(zip(CURVES, damage * cycles.count, strict=True))
+        damages = dict(zip(CURVES, damage.astype(float) * cycles.count, strict=True))
         return pl.DataFrame(columns | damages | {"extrapolated": flags[0] > 0})
 
 

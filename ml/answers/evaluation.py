@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.answers.conditions import at_loads
-from cyclewise.ml.answers.curve import life_curve
+from cyclewise.ml.answers.curve import allowable_load, life_curve
 from cyclewise.ml.answers.drawn import Drawn
 from cyclewise.ml.classical.evaluation import SOURCES, Findings, evaluate_tests
 from cyclewise.ml.classical.programme import Estimate, Probabilities
@@ -88,13 +87,14 @@ def evaluate_curve(
         model_median=modelled["cycles_median"], model_design=modelled["cycles_design"]
     )
     if found.cycles:
-        point = at_loads(condition, load, [1.0]).drop(load)
-        strength = model.strength(point, found.cycles, **asked).row(0, named=True)
-        found.estimates[LIFE_MODEL] = [
-            Estimate("at_cycles", found.cycles),
-            Estimate("median_strength", factor * strength["load_median"]),
-            Estimate("design_strength", factor * strength["load_design"]),
-        ]
+        design = {"survival": probabilities.survival, "confidence": probabilities.confidence}
+        with found.attempt(LIFE_MODEL):
+            allowed = allowable_load(model, condition, load, found.cycles, **design, extrapolate=True)
+            strengths = {"median_strength": allowed.median, "design_strength": allowed.design}
+            found.estimates[LIFE_MODEL] = [
+                Estimate("at_cycles", found.cycles),
+                *(Estimate(quantity, factor * value) for quantity, value in strengths.items() if value),
+            ]
     drawn = np.geomspace(loads[0] / 2.5, loads[-1] * 1.2, 150)
     curve = life_curve(model, condition, load, drawn / factor, **asked)
     return Evaluation(

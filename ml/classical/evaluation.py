@@ -11,7 +11,7 @@ import polars as pl
 from cyclewise.ml.classical import strain_life
 from cyclewise.ml.classical.fatigue_limit import dixon_mood, probit_limit
 from cyclewise.ml.classical.line import Line, censored_line, fixed_slope, least_squares
-from cyclewise.ml.classical.programme import Estimate, Probabilities, Programme, Unsupported
+from cyclewise.ml.classical.programme import Estimate, Probabilities, Programme
 from cyclewise.ml.classical.random_limit import random_limit
 from cyclewise.ml.errors import ModelError
 
@@ -64,7 +64,7 @@ class Findings:
     def attempt(self, method: str) -> Iterator[None]:
         try:
             yield
-        except Unsupported as cause:
+        except ModelError as cause:
             self.unsupported[method] = str(cause)
 
     def table(self) -> pl.DataFrame:
