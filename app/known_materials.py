@@ -1,129 +1,183 @@
-"""Complete a question from what a material's tests agree on, and refuse to guess the rest."""
+"""The tests and the model that answer for some materials: a workspace's, and those of files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from cyclewise.app.served_model import SIMULATED, ServedModel
+from cyclewise.ml import LifeModel
 from cyclewise.ml.errors import ModelError, suggest
-from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES
-from cyclewise.warehouse.database import Connection, select
-from cyclewise.warehouse.vocabulary import FIELDS, ROOM_TEMPERATURE_C
+from cyclewise.ml.life.inputs import HEAT, LOAD_OF
+from cyclewise.warehouse.database import select
+from cyclewise.warehouse.publishing import is_published, read_published
+from cyclewise.warehouse.workspace import Workspace
 
-# These belong to a heat at a temperature, so naming some of them can settle the others.
-FOLLOWERS = [*HEAT, "frequency_hz"]
-# These are the asker's to choose, unless every test of the material had the same.
-CHOICES = [name for name in SERIES if name not in {"material", "campaign", *FOLLOWERS}]
-_ASKED = ["control", *SERIES]
+_TESTS = (
+    "select tests.* exclude (notes) from tests join materials using (material) "
+    "where trainable and tests.simulated = materials.simulated "
+    "and lower(material) in (select lower(unnest(?::varchar[]))) order by test_id"
+)
+_SAME_TEST = ["material", "control", "load", "life", "runout", "temperature_c", "nth"]
 
 
-def material_tests(published: Connection, materials: Sequence[str]) -> pl.DataFrame:
-    """The usable tests of some materials, whatever the letter case of their names."""
-    return select(
-        published,
-        "select tests.* exclude (descriptors, notes) from tests join materials using (material) "
-        "where trainable and tests.simulated = materials.simulated "
-        "and lower(material) in (select lower(unnest(?::varchar[]))) order by test_id",
-        [list(materials)],
+@dataclass(frozen=True)
+class Added:
+    """The tests of files, which are not stored. `alone` hides the stored tests of their materials."""
+
+    tests: pl.DataFrame
+    names: tuple[str, ...]
+    alone: bool = False
+    models: dict[tuple[int | None, bool], LifeModel] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Known:
+    """`tests` are usable ones. `standing` has each material's `simulated` and `note`."""
+
+    workspace: Workspace
+    tests: pl.DataFrame
+    standing: pl.DataFrame
+    served: ServedModel | None
+    added: Added | None
+
+    @classmethod
+    def find(
+        cls, workspace: Workspace, version: int | None, added: Added | None, names: Iterable[str | None]
+    ) -> "Known":
+        """Look materials up, whatever the letter case of their names."""
+        wanted = {*names, *(added.tests["material"].unique() if added else ())} - {None}
+        served, stored = None, pl.DataFrame()
+        standing = pl.DataFrame(schema={"material": pl.String, "simulated": pl.Boolean, "note": pl.String})
+        if not added or version is not None or is_published(workspace):
+            with read_published(workspace) as published:
+                stored = select(published, _TESTS, [[*wanted]])
+                serving = "from model_versions where model_state = 'serving'"
+                if version is not None or published.execute(serving).fetchone():
+                    served = ServedModel.find(workspace, published, version)
+                    materials = stored["material"].unique().to_frame()
+                    asked = pl.concat([materials, pl.DataFrame({"material": [*wanted, None]}, materials.schema)]).unique()
+                    standing = asked.hstack(served.standing(published, asked["material"]))
+        if not added:
+            return cls(workspace, stored, standing, served, None)
+        tests = _joined(stored, added)
+        if not served:
+            tests = tests.filter(_is_named_in(added.tests))
+        from_files = (
+            tests.filter(_is_named_in(added.tests))
+            .group_by("material")
+            .agg(pl.col("simulated").all())
+            .with_columns(note=pl.when("simulated").then(pl.lit(SIMULATED)).otherwise(pl.lit("")))
+        )
+        standing = pl.concat([from_files, standing]).unique("material", keep="first")
+        return cls(workspace, tests, standing, served, added)
+
+    @property
+    def version(self) -> int | None:
+        return self.served.version if self.served else None
+
+    def standing_of(self, materials: pl.Series) -> pl.DataFrame:
+        joined = materials.alias("material").to_frame().join(
+            self.standing, "material", "left", nulls_equal=True, maintain_order="left"
+        )
+        return joined.select(pl.col("simulated").fill_null(False), pl.col("note").fill_null(""))
+
+    def model(self, simulated: bool) -> LifeModel:
+        """Simulated tests never inform the answers for measured ones."""
+        if not self.added:
+            if not self.served:
+                raise ModelError("No model serves yet. `cyclewise run` fits one.")
+            return self.served.model(simulated)
+        if (key := (self.version, simulated)) not in self.added.models:
+            usable = pl.lit(simulated) | ~pl.col("simulated")
+            tests = self.tests.filter(usable, _is_named_in(self.added.tests))
+            self.added.models[key] = (
+                relearned(self.served.model(simulated), tests)
+                if self.served
+                else LifeModel().fit(tests)
+            )
+        return self.added.models[key]
+
+    def spelled(self, materials: pl.Series) -> pl.Series:
+        """The names as the tests have them."""
+        return _spelled(materials, self.tests["material"])
+
+    def refuse_bare_names(self, asked: pl.DataFrame) -> None:
+        """An unknown name with nothing else about the material is more likely a slip."""
+        unknown = asked.filter(~_is_named_in(self.tests))
+        described = [pl.col(name).is_not_null() for name in (*HEAT, "material_class", "joint") if name in asked]
+        for name in unknown.filter(~pl.any_horizontal(False, *described))["material"].head(1):
+            raise ModelError(
+                f"{self.missing(name)} For a new material, give what you know of material_class, "
+                f"{', '.join(HEAT)}."
+            )
+
+    def missing(self, name: str | None) -> str:
+        names = [*self.added.tests["material"].unique(maintain_order=True)] if self.added else []
+        where = f"The file has {', '.join(map(repr, names[:20]))}." if names else ""
+        if is_published(self.workspace):
+            where += " `cyclewise sql 'from materials'` lists the known ones."
+            with read_published(self.workspace) as published:
+                names += [*select(published, "from materials where tests > 0")["material"]]
+        cause = f"There is no material {name!r}{suggest(name, names)}" if name else "No material is named"
+        return f"{cause}. {where.strip()}"
+
+
+def relearned(model: LifeModel, tests: pl.DataFrame) -> LifeModel:
+    """The model with these tests in place of all that it had of their materials."""
+    if tests.is_empty():
+        return model
+    if not hasattr(model, "strength"):  # INTERIM
+        return model.update(tests.filter(pl.col("test_id").is_null()))
+    return model.update(tests, replacing=tests["material"].unique().to_list())
+
+
+def repeated(tests: pl.DataFrame, others: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Which of `tests` are also among `others`, and which of `others` those are.
+
+    One test can match another by chance, so a match counts within one campaign, or where it holds
+    for half of the material's `tests`.
+    """
+
+    def keyed(frame: pl.DataFrame) -> pl.DataFrame:
+        load = pl.coalesce(pl.when(control=kind).then(name) for kind, name in LOAD_OF.items())
+        keys = frame.with_columns(load=load.round_sig_figs(6), life=pl.col("cycles").round_sig_figs(9))
+        nth = pl.int_range(pl.len()).over(_SAME_TEST[:-1])
+        return keys.with_columns(nth=nth).select(*_SAME_TEST, "campaign").with_row_index()
+
+    pairs = keyed(tests).join(keyed(others), _SAME_TEST, "left", nulls_equal=True)
+    found = pl.col("index_right").is_not_null()
+    is_copy = (found.sum() >= pl.max_horizontal(pl.len() / 2, 2)).over("material")
+    pairs = pairs.filter(found & (is_copy | (pl.col("campaign") == pl.col("campaign_right"))))
+    first, second = (
+        pl.int_range(len(frame), eager=True).is_in(pairs[name].cast(pl.Int64).implode())
+        for frame, name in ((tests, "index"), (others, "index_right"))
     )
+    return first, second
 
 
-def complete(published: Connection, conditions: pl.DataFrame) -> pl.DataFrame:
-    """The conditions with every field of the vocabulary, filled in where that is safe."""
-    table = _in_vocabulary(conditions)
-    tests = material_tests(published, table["material"].drop_nulls().unique().to_list())
-    known = tests["material"].unique(maintain_order=True)
-    material, spellings = pl.col("material"), {name.lower(): name for name in known}
+def _joined(stored: pl.DataFrame, added: Added) -> pl.DataFrame:
+    """The stored tests, and those of the files that are not stored already."""
+    tests = added.tests.with_columns(test_id=pl.lit(None, pl.Int64))
+    if stored.height:
+        tests = tests.with_columns(_spelled(tests["material"], stored["material"]))
+        if added.alone:
+            stored = stored.filter(~_is_named_in(tests))
+        tests = pl.concat([stored, tests.filter(~repeated(tests, stored)[0])], how="diagonal_relaxed")
+    # As in the warehouse, a material's measured tests displace its simulated ones.
+    return tests.filter(pl.col("simulated") == pl.col("simulated").all().over("material"))
+
+
+def _spelled(materials: pl.Series, known: pl.Series) -> pl.Series:
+    names = known.unique(maintain_order=True)
+    spellings = {name.lower(): name for name in reversed(names.to_list())}
+    material = pl.col("material").cast(pl.String)
     respelled = material.str.to_lowercase().replace_strict(spellings, default=material)
-    is_known = material.is_in(known.implode()).fill_null(False)
-    table = table.with_columns(material=pl.when(is_known).then(material).otherwise(respelled))
-    _refuse_bare_names(published, table.filter(~is_known))
-
-    # Rows that differ only in load are one question, numbered by its first row.
-    table = table.with_row_index("question").with_columns(pl.first("question").over(_ASKED))
-    questions = table.filter(is_known).unique("question").select("question", *_ASKED)
-    table = table.join(_tested_values(questions, tests), "question", "left", maintain_order="left")
-    table = table.with_columns(pl.coalesce(n, f"{n} tested") for n in _ASKED if n != "material")
-    return conditions.with_columns(table.select(*_ASKED, *LOAD_OF.values()))
+    return materials.alias("material").to_frame().select(
+        pl.when(material.is_in(names.implode())).then(material).otherwise(respelled)
+    ).to_series()
 
 
-def _in_vocabulary(conditions: pl.DataFrame) -> pl.DataFrame:
-    missing = pl.repeat(None, conditions.height, eager=True)
-    columns = {}
-    for name in (*_ASKED, *LOAD_OF.values()):
-        given = conditions.get_column(name, default=missing)
-        columns[name] = given.cast(FIELDS[name], strict=False)
-        if columns[name].null_count() > given.null_count():
-            raise ModelError(f"{name} must be a number.")
-    implied = pl.coalesce(
-        pl.when(pl.col(load).is_not_null()).then(pl.lit(kind)) for kind, load in LOAD_OF.items()
-    )
-    one_load = pl.sum_horizontal(pl.col(LOAD_OF.values()).is_not_null()) == 1
-    control = pl.coalesce("control", pl.when(one_load).then(implied))
-    return pl.DataFrame(columns).with_columns(control)
-
-
-def _tested_values(questions: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    """For each question, the value of each field that the tests which bear on it agree on."""
-    pairs = questions.join(tests.select(_ASKED).unique(), on="material", suffix=" tested")
-    pairs = _narrow(pairs, ["control", "campaign"])
-    choices = _agreed(pairs, CHOICES)
-    pairs = _narrow(pairs, ["temperature_c", *HEAT])
-    # Left open, the campaign means the material as it was tested in all of them.
-    optional = pl.col("campaign tested", "control tested")
-    sole = pairs.group_by("question").agg(pl.when(optional.n_unique() == 1).then(optional.first()))
-    return choices.join(_agreed(pairs, FOLLOWERS), on="question").join(sole, on="question")
-
-
-def _narrow(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
-    """Keep the tests that have a given value, wherever some do."""
-    for name in fields:
-        same = (pl.col(name) == pl.col(f"{name} tested")).fill_null(False)
-        pairs = pairs.filter(same | ~same.any().over("question"))
-    return pairs
-
-
-def _agreed(pairs: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
-    """For each question, the one tested value of each field. A field with several must be given."""
-    # Tests that state no temperature beside some that do were run in the lab's air.
-    stated = pl.col("temperature_c tested")
-    pairs = pairs.with_columns(
-        pl.when(stated.is_not_null().any().over("question")).then(
-            stated.fill_null(ROOM_TEMPERATURE_C)
-        )
-    )
-    values = pairs.group_by("question", "material", *fields).agg(
-        pl.col(f"{name} tested").drop_nulls().unique().sort() for name in fields
-    )
-    is_open = [
-        pl.col(name).is_null() & (pl.col(f"{name} tested").list.len() > 1) for name in fields
-    ]
-    for row in values.filter(pl.any_horizontal(is_open)).sort("question").head(1).to_dicts():
-        varying = "; ".join(
-            f"{name} ({_describe(row[f'{name} tested'])})"
-            for name in fields
-            if row[name] is None and len(row[f"{name} tested"]) > 1
-        )
-        where = f"Row {row['question'] + 1}: " if row["question"] else ""
-        raise ModelError(
-            f"{where}The tests of {row['material']!r} differ, so give a value for {varying}."
-        )
-    return values.select("question", pl.selectors.ends_with(" tested").list.first())
-
-
-def _describe(values: list) -> str:
-    texts = [value if isinstance(value, str) else f"{value:g}" for value in values]
-    return ", ".join(texts) if len(texts) <= 6 else f"{texts[0]} to {texts[-1]}"
-
-
-def _refuse_bare_names(published: Connection, unknown: pl.DataFrame) -> None:
-    for name in unknown.filter(pl.all_horizontal(pl.col(HEAT).is_null()))["material"].head(1):
-        names = select(published, "select material from materials where tests > 0")["material"]
-        cause = (
-            f"There is no material {name!r}{suggest(name, names)}"
-            if name
-            else "No material is named"
-        )
-        raise ModelError(
-            f"{cause}. `cyclewise sql 'from materials'` lists the known ones. For a new material, "
-            f"give what you know of {', '.join(HEAT)}."
-        )
+def _is_named_in(tests: pl.DataFrame) -> pl.Expr:
+    names = tests["material"].unique().str.to_lowercase()
+    return pl.col("material").str.to_lowercase().is_in(names.implode()).fill_null(False)

@@ -1,116 +1,261 @@
-"""A workspace's answers, for Python. The commands are thin layers over this."""
+"""A workspace, for Python. The commands are thin layers over this."""
 
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from cyclewise.app.known_materials import complete, material_tests
+from cyclewise.app import asking
+from cyclewise.app.known_materials import Added, Known, relearned, repeated
+from cyclewise.app.options import find_workspace
+from cyclewise.app.output import remark
 from cyclewise.app.question import Question
-from cyclewise.app.served_model import ServedModel
-from cyclewise.ml.answers.caveats import caveats
+from cyclewise.app.upgrading import bring_up_to_date
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.inputs import LOAD_OF, SERIES
+from cyclewise.ml.life.inputs import LOAD_OF
 from cyclewise.warehouse.database import select
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.mappings import kept_layouts
 from cyclewise.warehouse.publishing import read_published
-from cyclewise.warehouse.workspace import Workspace
+from cyclewise.warehouse.reading import LabFile, Options, read_questions, read_tests
+from cyclewise.warehouse.reading.files import Source
+from cyclewise.warehouse.vocabulary import FIELDS, RATIOS
+
+if TYPE_CHECKING:
+    from cyclewise.ml.answers.batch import Verdict
+    from cyclewise.warehouse.loads import Load
 
 LIFE_MODEL = "life_model"
-# Sentences are written per material. With more, `extrapolates_in` names the reasons alone.
-MOST_MATERIALS_IN_WORDS = 50
+Texts = Mapping[str, Any] | None
 
 
 class Lab:
     """Reads the newest published results at each call, and never blocks a run.
 
+    A source of tests or conditions is a path, or a Polars or pandas frame with headers as in a
+    file. `mapping` and `settings` are the options --map and --set. What the commands print to
+    standard error goes there from here too.
+
     lab = Lab("cyclewise-workspace")
     lab.material("B460 smooth bar", slenderness=8).curve()
     """
 
-    def __init__(self, workspace: str | Path, model_version: int | None = None) -> None:
-        self.workspace = Workspace(Path(workspace).expanduser().resolve())
+    def __init__(self, workspace: str | Path | None = None, model_version: int | None = None) -> None:
+        self.workspace = find_workspace(workspace)
         self.model_version = model_version
+        self._added: Added | None = None
+        bring_up_to_date(self.workspace)
+
+    def read(self, source: Source, mapping: Texts = None, settings: Texts = None) -> LabFile:
+        """A source's tests as they are understood. Nothing is stored or printed."""
+        if isinstance(source, LabFile):
+            return source
+        return read_tests(source, self._options(mapping, settings))
+
+    def load(
+        self,
+        source: Source | Sequence[Source],
+        *,
+        campaign: str | None = None,
+        mapping: Texts = None,
+        settings: Texts = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> "list[Load]":
+        """Store and publish tests. `run` then trains on them."""
+        from cyclewise.app.loading import load
+
+        named = {"campaign": campaign} if campaign else {}
+        sources = _several(source)
+        files = self._read_all(sources, mapping, {**(settings or {}), **named})
+        for one, file in zip(sources, files, strict=True):
+            # Loading a campaign again corrects it, so unnamed frames must not share one.
+            if not isinstance(one, str | PathLike) and Path(file.name).stem in file.tests["campaign"]:
+                raise WarehouseError("A frame has no file name, so give it a campaign=NAME.")
+        loads = load(self.workspace, files, replace=replace, dry_run=dry_run)
+        for text in (text for one in loads for text in one.remarks):
+            remark(text)
+        return loads
+
+    def with_tests(
+        self,
+        source: Source | Sequence[Source],
+        mapping: Texts = None,
+        settings: Texts = None,
+        *,
+        alone: bool = False,
+    ) -> Self:
+        """A lab that answers from these tests too, stores nothing, and needs no workspace.
+
+        With `alone`, they stand in for the stored tests of their materials.
+        """
+        files = self._read_all(_several(source), mapping, settings)
+        parts = [self._added.tests] if self._added else []
+        for file in files:
+            seen = repeated(file.tests, pl.concat(parts))[0] if parts else pl.lit(False)
+            parts.append(file.tests.filter(~seen))
+        names = (*(self._added.names if self._added else ()), *(file.name for file in files))
+        lab = copy(self)
+        lab._added = Added(pl.concat(parts), names, alone)
+        return lab
+
+    @property
+    def has_files(self) -> bool:
+        return self._added is not None
+
+    @property
+    def sole_material(self) -> str | None:
+        """The material of `with_tests`, if there is only one."""
+        names = self._added.tests["material"].unique() if self._added else []
+        return names[0] if len(names) == 1 else None
 
     def sql(self, query: str, parameters: object = None) -> pl.DataFrame:
         with read_published(self.workspace) as published:
             return select(published, query, parameters)
 
+    def tests(self, material: str | None = None) -> pl.DataFrame:
+        """A material's usable tests. Those of `with_tests` have no `test_id`."""
+        known, name = self._tested(material)
+        return known.tests.filter(material=name)
+
     def predict(
         self,
-        conditions: pl.DataFrame,
+        conditions: Source,
         level: float = 0.9,
         *,
         method: str = LIFE_MODEL,
         study: str | None = None,
         target: str | None = None,
+        mapping: Texts = None,
+        settings: Texts = None,
     ) -> pl.DataFrame:
         """The conditions as completed from their materials' tests, and their lives, in order."""
+        if mapping or settings or not _is_in_vocabulary(conditions):
+            read = read_questions(conditions, self._options(mapping, settings))
+            conditions = read.conditions
+            for text in read.remarks:
+                remark(text)
         if conditions.is_empty():
             raise ModelError("There are no conditions to predict.")
-        with read_published(self.workspace) as published:
-            asked = complete(published, conditions)
-            if method == LIFE_MODEL:
-                served = ServedModel.find(self.workspace, published, self.model_version)
-                lives = _lives(served, asked, served.standing(published, asked["material"]), level)
-            else:
-                from cyclewise.app.stored_methods import predict_with
+        if "material" not in conditions.columns:
+            conditions = conditions.with_columns(material=pl.lit(self.sole_material, pl.String))
+        known = self._known(*conditions["material"].unique())
+        asked = asking.completed_conditions(known, conditions)
+        if method == LIFE_MODEL:
+            lives = asking.predicted_lives(known, asked, level)
+        elif self._added:
+            raise ModelError(f"A stored {method} model cannot learn from a file's tests.")
+        else:
+            from cyclewise.app.stored_methods import predict_with
 
-                lives = predict_with(self.workspace, published, asked, method, study, target)
+            loads = {n: pl.lit(None, pl.Float64) for n in LOAD_OF.values() if n not in asked}
+            with read_published(self.workspace) as published:
+                lives = predict_with(self.workspace, published, asked.with_columns(**loads), method, study, target)
         given = [c for c in asked.columns if c not in lives and asked[c].null_count() < len(asked)]
         return asked.select(sorted(given, key=lambda name: name != "material")).hstack(lives)
 
     def material(
-        self, name: str | None, *, buckling_length_mm: float | None = None, **condition: Any
+        self, name: str | None = None, /, *, buckling_length_mm: float | None = None, **condition: Any
     ) -> Question:
-        """One curve of a material. Name the conditions that its tests differ in."""
-        if unknown := set(condition) - {"control", *SERIES}:
-            raise ModelError(f"A curve does not depend on {', '.join(sorted(unknown))}.")
+        """One curve of a material. Name the conditions and descriptors that its tests differ in."""
+        name = name or condition.pop("name", None) or self.sole_material
+        known = self._known(name)
         if buckling_length_mm is not None:
             if "slenderness" in condition:
                 raise ModelError("Give the slenderness or the buckling length, not both.")
-            diameter = self.material(name, **condition, slenderness=1).condition["diameter_mm"][0]
-            if diameter is None:
+            bar = asking.question_about(known, name, condition | {"slenderness": 1})
+            if (diameter := bar.condition["diameter_mm"][0]) is None:
                 raise ModelError("A buckling length needs diameter_mm.")
             condition["slenderness"] = buckling_length_mm / diameter
-        with read_published(self.workspace) as published:
-            return self.question(
-                complete(published, pl.DataFrame([{"material": name, **condition}]))
-            )
+        return asking.question_about(known, name, condition)
+
+    def at_any_ratio(self, name: str | None, control: str, **condition: Any) -> Question:
+        """The curve for cycles that bring their own means, so that no ratio need be chosen.
+
+        Of several tested ratios, it is stated at the nearest to fully reversed.
+        """
+        known, field = self._known(name := name or self.sole_material), RATIOS[control]
+        tests = known.tests.filter(pl.col("material").eq_missing(known.spelled(pl.Series([name]))[0]), control=control)
+        ratios = tests[field].fill_null(-1).unique().sort()
+        if condition.get(field) is None and len(ratios) > 1:
+            condition[field] = min(ratios, key=lambda ratio: abs(ratio + 1))
+        return self.material(name, control=control, **condition)
+
+    def curves(self, material: str | None = None) -> list[Question]:
+        """Every tested curve of a material, as `material` gives it. The most tested is first."""
+        return [*asking.curves_of(*self._tested(material))]
 
     def question(self, asked: pl.DataFrame) -> Question:
-        """The curve of a row that has every field, as one of `tests` has. Nothing is filled in."""
-        with read_published(self.workspace) as published:
-            tests = material_tests(published, asked["material"].drop_nulls().to_list())
-            served = ServedModel.find(self.workspace, published, self.model_version)
-            simulated, note = served.standing(published, asked["material"]).row(0)
-        control = asked["control"][0] or ("strain" if asked["slenderness"][0] else None)
-        if control not in LOAD_OF:
-            raise ModelError("Say which curve is wanted: give control as strain or stress.")
-        return Question(
-            served.model(simulated),
-            served.version,
-            asked.select(SERIES),
-            LOAD_OF[control],
-            tests.filter(pl.col("material").eq_missing(asked["material"][0]), control=control),
-            simulated,
-            note,
-        )
+        """The curve of a row that has every field, as one of `tests` has."""
+        if "descriptors" not in asked.columns:
+            asked = asked.with_columns(descriptors=pl.lit(None, pl.String))
+        return asking.question_of(self._known(asked["material"][0]), asked, strict=False)
+
+    def check(
+        self,
+        source: Source,
+        mapping: Texts = None,
+        settings: Texts = None,
+        *,
+        level: float = 0.9,
+        least_ratio: float = 0.5,
+    ) -> "list[Verdict]":
+        """Is a batch as good as its material? A verdict for each material and control in it."""
+        from cyclewise.ml.answers.batch import judge_batch, split_batches
+
+        (file,) = self._read_all([source], mapping, settings)
+        known, verdicts = self._known(*file.tests["material"].unique()), []
+        for batch in split_batches(file.tests.with_columns(known.spelled(file.tests["material"]))):
+            name = batch["material"][0]
+            tests = known.tests.filter(material=name)
+            if tests.is_empty():
+                raise ModelError(f"{known.missing(name)} Name the batch's with --material.")
+            simulated, note = known.standing_of(batch["material"].head(1)).row(0)
+            model, notes = known.model(simulated), [note] if note else []
+            # A batch must not be judged by a model that has learned from it.
+            if (is_stored := repeated(batch, tests)[1]).any():
+                if is_stored.all():
+                    raise ModelError(f"{file.name} holds every test of {name!r}, so there are none to compare it with.")
+                model = relearned(model, tests.filter(~is_stored))
+                notes.append(f"{is_stored.sum()} of these tests are known already, and were left out of the material.")
+            verdict = judge_batch(model, batch, level, least_ratio)
+            title, simulated = f"{file.name} against {name}", simulated or batch["simulated"].any()
+            verdicts.append(replace(verdict, title=title, simulated=simulated, notes=(*notes, *verdict.notes)))
+        return verdicts
+
+    def _options(self, mapping: Texts, settings: Texts) -> Options:
+        texts = ({str(k): str(v) for k, v in (given or {}).items()} for given in (mapping, settings))
+        return Options(*texts, kept=kept_layouts(self.workspace))
+
+    def _read_all(self, sources: Sequence[Source], mapping: Texts, settings: Texts) -> list[LabFile]:
+        files = [self.read(source, mapping, settings) for source in sources]
+        for text in (text for file in files for text in file.remarks):
+            remark(text)
+        return files
+
+    def _known(self, *names: str | None) -> Known:
+        return Known.find(self.workspace, self.model_version, self._added, names)
+
+    def _tested(self, material: str | None) -> tuple[Known, str]:
+        known = self._known(material := material or self.sole_material)
+        name = known.spelled(pl.Series([material], dtype=pl.String))[0]
+        if name is None or name not in known.tests["material"]:
+            raise ModelError(known.missing(name))
+        return known, name
 
 
-def _lives(
-    served: ServedModel, asked: pl.DataFrame, standing: pl.DataFrame, level: float
-) -> pl.DataFrame:
-    parts = []
-    rows = asked.select("control", *SERIES, *LOAD_OF.values(), *standing).with_row_index("row")
-    for (simulated,), part in rows.partition_by("simulated", as_dict=True).items():
-        model, words = served.model(bool(simulated)), pl.lit("")
-        lives = model.predict(part, level).with_columns(part["row", "simulated", "note"])
-        if part["material"].n_unique() <= MOST_MATERIALS_IN_WORDS:
-            kind = pl.concat_str(
-                pl.lit(part["material"]), "extrapolates_in", separator="\n", ignore_nulls=True
-            )
-            groups = part.with_columns(lives.select(kind=kind)).partition_by("kind")
-            words = kind.replace_strict({g["kind"][0]: " ".join(caveats(model, g)) for g in groups})
-        parts.append(lives.with_columns(note=(pl.col("note") + " " + words).str.strip_chars()))
-    lives = pl.concat(parts).sort("row").with_columns(model_version=served.version)
-    return lives.select(pl.exclude("row", "simulated", "note"), "simulated", "note")
+def _several(source: Source | Sequence[Source]) -> list[Source]:
+    return [*source] if isinstance(source, list | tuple) else [source]
+
+
+def _is_in_vocabulary(conditions: Source) -> bool:
+    """Whether a frame needs no reading: it has only fields, and those that are numbers as numbers."""
+    return isinstance(conditions, pl.DataFrame) and all(
+        name == "descriptors"
+        or (name in FIELDS and (kind.is_numeric() or kind == pl.Null) == (FIELDS[name] is float))
+        for name, kind in conditions.schema.items()
+    )

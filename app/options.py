@@ -28,6 +28,11 @@ format_option = click.option(
 )
 
 
+def find_workspace(root: str | Path | None) -> Workspace:
+    root = root or os.environ.get("CYCLEWISE_WORKSPACE") or "cyclewise-workspace"
+    return Workspace(Path(root).expanduser().resolve())
+
+
 def remember_workspace(context: click.Context, _: click.Parameter, root: Path | None) -> None:
     if root:
         context.meta["workspace"] = root
@@ -39,11 +44,13 @@ def pass_workspace(command: Callable[..., None]) -> Callable[..., None]:
     @workspace_option(callback=remember_workspace)
     @wraps(command)
     def with_workspace(**arguments: Any) -> None:
-        default = os.environ.get("CYCLEWISE_WORKSPACE") or "cyclewise-workspace"
-        root = click.get_current_context().meta.get("workspace", default)
-        workspace = Workspace(Path(root).expanduser().resolve())
-        # Matplotlib would otherwise keep its list of fonts in the user's home.
-        os.environ.setdefault("MPLCONFIGDIR", str(workspace.cache / "matplotlib"))
+        from cyclewise.app.upgrading import bring_up_to_date
+
+        workspace = find_workspace(click.get_current_context().meta.get("workspace"))
+        bring_up_to_date(workspace)
+        if workspace.internal.is_dir():
+            # Matplotlib would otherwise keep its list of fonts in the user's home.
+            os.environ.setdefault("MPLCONFIGDIR", str(workspace.cache / "matplotlib"))
         command(workspace, **arguments)
 
     return with_workspace

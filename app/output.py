@@ -92,4 +92,7 @@ def _csv_cell(value: object) -> object:
 def _json_cell(value: object) -> object:
     if isinstance(value, Decimal):
         return float(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        # JSON has no infinity, and a ratio of -inf must not read as none.
+        return None if math.isnan(value) else str(value)
+    return value

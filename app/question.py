@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,42 +12,39 @@ from cyclewise.ml.answers import conditions
 from cyclewise.ml.answers.caveats import caveats
 from cyclewise.ml.answers.constants import Constants, fit_constants
 from cyclewise.ml.answers.curve import AllowableLoad, allowable_load, fractures_below, life_curve
-from cyclewise.ml.answers.damage import Damage, miner_damage
+from cyclewise.ml.answers.drawn import as_html
+from cyclewise.ml.answers.same_curve import descriptors_of, on_curve
+from cyclewise.ml.classical.programme import Probabilities
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.inputs import SERIES
+from cyclewise.ml.life.inputs import HEAT, SERIES
 from cyclewise.ml.tested_curves import POINTS, loads_around
+from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE
 
 if TYPE_CHECKING:
-    from cyclewise.ml.answers.planning import Plan
+    from cyclewise.app.drawn_plan import DrawnPlan
+    from cyclewise.ml.answers.comparison import Comparison
+    from cyclewise.ml.answers.damage import Damage
+    from cyclewise.ml.answers.evaluation import Evaluation
     from cyclewise.ml.figures.canvas import Picture
 
 LoadRange = tuple[float, float]
 
-_IN_WORDS = {
-    "temperature_c": "{:g} °C",
-    "slenderness": "L/d {:g}",
-    "diameter_mm": "d {:g} mm",
-    "yield_strength_mpa": "fy {:g} MPa",
-    "tensile_strength_mpa": "fu {:g} MPa",
-    "elongation_pct": "elongation {:g}%",
-    "load_ratio": "R {:g}",
-    "strain_ratio": "strain ratio {:g}",
-    "frequency_hz": "{:g} Hz",
-    "hold_time_s": "hold {:g} s",
-}
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Question:
-    """Made by `Lab.material`. `load` names the amplitude, and `tests` are the material's own."""
+    """Made by `Lab.material`. `load` names the amplitude, and `tests` are the material's own.
+
+    `files` are those whose tests the model has learned without their being stored.
+    """
 
     model: LifeModel
-    model_version: int
+    model_version: int | None
     condition: pl.DataFrame
     load: str
     tests: pl.DataFrame
     simulated: bool
     note: str
+    files: tuple[str, ...] = ()
     survival: float = 0.95
     confidence: float = 0.90
     level: float = 0.90
@@ -60,13 +57,26 @@ class Question:
 
     @property
     def title(self) -> str:
-        stated = self.condition.drop("material", "campaign").row(0, named=True)
-        details = [
-            value if isinstance(value, str) else _IN_WORDS[name].format(value)
-            for name, value in stated.items()
-            if value is not None
+        stated = self.condition.row(0, named=True)
+        details = [FIELD_TABLE[n].caption.format(stated[n]) for n in CONDITIONS if stated.get(n) is not None]
+        details += [
+            f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in descriptors_of(stated.get("descriptors")).items()
         ]
-        return ", ".join([self.condition["material"][0] or "a new material", *details])
+        if stated["campaign"] and self.tests["campaign"].n_unique() > 1:
+            details.append(f"campaign {stated['campaign']}")
+        return ", ".join([stated["material"] or "a new material", *details])
+
+    @property
+    def origin(self) -> str:
+        """What the answers rest on."""
+        version = [f"model version {self.model_version}"] * (self.model_version is not None)
+        return " with ".join([*version, *[f"the tests of {', '.join(self.files)}"] * bool(self.files)])
+
+    @property
+    def own_tests(self) -> pl.DataFrame:
+        """The material's tests that lie on this very curve."""
+        return self.tests.filter(on_curve(self.tests, self.condition))
 
     def tested_range(self) -> LoadRange:
         if tested := conditions.tested_range(self.model, self.condition, self.load):
@@ -154,12 +164,13 @@ class Question:
         interest: LoadRange | None = None,
         vary: Mapping[str, Sequence[float] | Sequence[str]] | None = None,
         max_cycles: float | None = None,
-    ) -> "Plan":
+    ) -> "DrawnPlan":
         """The rig's loads default to the range of interest, or else to those already tested."""
+        from cyclewise.app.drawn_plan import DrawnPlan
         from cyclewise.ml.answers.planning import plan_tests
 
         rig = rig or interest or self.tested_range()
-        return plan_tests(
+        plan = plan_tests(
             self.model,
             self.condition,
             self.load,
@@ -169,18 +180,61 @@ class Question:
             settings=vary,
             max_cycles=max_cycles,
         )
+        return DrawnPlan(**vars(plan), question=self, varied=(*(vary or ()),), **self._labels(self.caveats_at(plan.tests)))
 
-    def damage(self, history: conditions.Loads) -> Damage:
-        """`history` is strain as a fraction, or stress in MPa."""
-        return miner_damage(
-            self.model,
-            self.condition,
-            self.load,
-            history,
-            level=self.level,
-            survival=self.survival,
-            confidence=self.confidence,
+    def damage(
+        self,
+        history: Any,
+        *,
+        rule: str = "elementary",
+        allowable_sum: float = 1.0,
+        mean_correction: bool = True,
+        equivalent_cycles: float | None = None,
+        columns: Sequence[str] = (),
+        unit: str | None = None,
+        axis: int | None = None,
+    ) -> "Damage":
+        """Sum the damage of each history or spectrum, and rank them.
+
+        `history` is an array of strain as a fraction or of stress in MPa, with a history in each
+        column if it is 2-D; or a frame or a path, or a list of those, read as `damage` reads files.
+        """
+        from cyclewise.app.histories import as_loadings
+        from cyclewise.ml.answers.damage import miner_damage
+        from cyclewise.ml.damage.miner import Settings
+
+        settings = Settings(rule, allowable_sum, mean_correction, equivalent_cycles)
+        loadings = as_loadings(history, conditions.CONTROL_OF[self.load], columns, unit, axis)
+        damage = miner_damage(self.model, self.condition, self.load, loadings, self._probabilities, settings)
+        caveats = self.caveats_at(damage.largest_cycle) if damage.largest_amplitude else filter(None, [self.note])
+        return replace(damage, **self._labels([*damage.notes, *caveats]))
+
+    def evaluate(self, slope: float | None = None, cycles: float | None = None) -> "Evaluation":
+        """The classical evaluation of `own_tests`. With a fixed `slope`, loads are ranges."""
+        from cyclewise.ml.answers.evaluation import evaluate_curve
+
+        if (tests := self.own_tests).is_empty():
+            raise ModelError(
+                f"There are no tests of {self.title} to evaluate. `curve` answers between and "
+                "beyond the tested conditions, and --set FIELD=VALUE describes a file's tests."
+            )
+        found = evaluate_curve(
+            self.model, self.condition, self.load, tests, self._probabilities, slope=slope, cycles=cycles
         )
+        pooled = [name for name in ("campaign", *HEAT) if tests[name].drop_nulls().n_unique() > 1]
+        notes = [f"The tests differ in {', '.join(pooled)}, and are pooled."] * bool(pooled)
+        return replace(found, **self._labels([*filter(None, [self.note]), *notes, *found.notes]))
+
+    def compare(self, other: "Question", cycles: Sequence[float] = ()) -> "Comparison":
+        """This curve, A, against another, B. By default, at lives that both were tested to."""
+        from cyclewise.ml.answers.comparison import compare_curves
+
+        found = compare_curves(self, other, cycles, self.level)
+        ratio, middle = found.table["strength_ratio"].sqrt(), found.table[self.load]
+        notes = [*self.caveats((middle * ratio).to_numpy()), *other.caveats((middle / ratio).to_numpy())]
+        title = " against ".join(dict.fromkeys(q.condition["material"][0] or "a new material" for q in (self, other)))
+        simulated = self.simulated or other.simulated
+        return replace(found, title=title, simulated=simulated, notes=tuple(dict.fromkeys(notes)))
 
     def caveats(self, loads: conditions.Loads) -> list[str]:
         """What must be said next to an answer at these loads."""
@@ -189,16 +243,45 @@ class Question:
     def caveats_at(self, points: pl.DataFrame) -> list[str]:
         return [*filter(None, [self.note]), *caveats(self.model, points)]
 
-    def picture(self, load_range: LoadRange | None = None) -> "Picture":
+    def picture(
+        self,
+        load_range: LoadRange | None = None,
+        *,
+        allowable: AllowableLoad | None = None,
+        planned: pl.DataFrame | None = None,
+    ) -> "Picture":
+        """Without a range of loads, it shows all of the curve's own tests."""
         from cyclewise.ml.figures.curves import curve_picture
 
-        loads = self.curve(load_range)[self.load]
-        lives = self.lives(conditions.spaced((loads[0], loads[-1]), 200))
+        own = on_curve(self.tests, self.condition)
+        marked = [allowable.design] if allowable else []
+        marked += [] if planned is None else [*planned[self.load]]
+        if not load_range and (self.tests.height or not marked):
+            marked += [*self.tested_range(), *self.tests.filter(own)[self.load]]
+        loads = [*(load_range or ()), *(load * f for load in marked for f in (1 / 1.2, 1.2))]
         return curve_picture(
             self.title,
-            lives,
-            self.condition,
+            self.lives(conditions.spaced((min(loads), max(loads)), 200)),
             self.tests,
+            own,
             self.level,
             (self.survival, self.confidence),
+            allowable=(allowable.cycles, allowable.design) if allowable else None,
+            planned=planned,
         )
+
+    def __repr__(self) -> str:
+        return f"<Question: {self.title} ({self.origin})>"
+
+    def _repr_html_(self) -> str | None:
+        if self.tests.is_empty():
+            return None
+        curve = self.curve()[::2].select(self.load, pl.selectors.starts_with("cycles_"))
+        return as_html(self.picture(), self.simulated, curve, tuple(self.caveats(curve[self.load].to_numpy())))
+
+    @property
+    def _probabilities(self) -> Probabilities:
+        return Probabilities(self.survival, self.confidence, self.level)
+
+    def _labels(self, notes: Sequence[str]) -> dict[str, Any]:
+        return {"title": self.title, "simulated": self.simulated, "notes": tuple(notes)}

@@ -1,6 +1,7 @@
 """Write a table as CSV, Parquet or xlsx. Text stays text when a spreadsheet opens it."""
 
 import io
+import math
 from pathlib import Path
 
 import click
@@ -40,6 +41,13 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
             sheet = workbook.add_worksheet()
             # Left to itself, xlsxwriter takes {=...} for a formula whatever the options say.
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+            # A sheet has no infinity, so it is written as text. None leaves a cell to the default.
+            sheet.add_write_handler(
+                float,
+                lambda sheet, row, column, value, *style: (
+                    sheet.write_string(row, column, str(value), *style) if math.isinf(value) else None
+                ),
+            )
             flat.write_excel(workbook, sheet, column_formats={pl.selectors.numeric(): "General"})
     else:
         raise click.ClickException(f"{path}: expected a .csv, .parquet or .xlsx file.")

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -8,6 +7,7 @@ from cyclewise.app.options import format_option
 from cyclewise.app.output import print_frame, say
 from cyclewise.app.question import LoadRange, Question
 from cyclewise.app.question_options import (
+    Asker,
     loads_option,
     pass_asker,
     picture_option,
@@ -15,6 +15,7 @@ from cyclewise.app.question_options import (
     read_loads,
     save_picture,
 )
+from cyclewise.ml.answers.curve import AllowableLoad
 from cyclewise.ml.errors import ModelError
 
 
@@ -27,7 +28,7 @@ from cyclewise.ml.errors import ModelError
 @format_option
 @pass_asker
 def command(
-    ask: Callable[..., Question],
+    ask: Asker,
     loads: tuple[str, str] | None,
     cycles: float | None,
     extrapolate: bool,
@@ -38,8 +39,13 @@ def command(
     """Give the median curve, its band and the design curve, with their constants."""
     question = ask()
     load_range = read_loads(question, loads)
-    if cycles is not None:
-        _allowable(question, cycles, extrapolate, output_format)
+    if cycles is not None and (only_constants or (loads and not picture)):
+        raise click.UsageError("--cycles gives one load, so it takes neither --constants nor --loads.")
+    if cycles is None and extrapolate:
+        raise click.UsageError("--extrapolate goes with --cycles.")
+    allowable = None if cycles is None else question.allowable(cycles, extrapolate)
+    if allowable:
+        _print_allowable(question, allowable, output_format)
     elif only_constants:
         notes = question.caveats(load_range or question.tested_range())
         print_answer(question, question.constants_table(load_range), notes, output_format)
@@ -53,11 +59,10 @@ def command(
     if output_format == "table":
         _print_fractures_below(question)
     if picture:
-        save_picture(picture, question.picture(load_range), question.simulated)
+        save_picture(picture, question.picture(load_range, allowable=allowable), question.simulated)
 
 
-def _allowable(question: Question, cycles: float, extrapolate: bool, output_format: str) -> None:
-    load = question.allowable(cycles, extrapolate)
+def _print_allowable(question: Question, load: AllowableLoad, output_format: str) -> None:
     row = {
         "cycles": load.cycles,
         f"allowable_{question.load}": load.design,

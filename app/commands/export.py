@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -7,8 +6,7 @@ import click
 from cyclewise.app.lab import Lab
 from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import print_json, say
-from cyclewise.app.question import Question
-from cyclewise.app.question_options import OUTPUT, loads_option, pass_asker, read_loads
+from cyclewise.app.question_options import OUTPUT, Asker, loads_option, pass_asker, read_loads
 from cyclewise.app.table_files import write_table
 from cyclewise.ml.answers.constants import opensees_line, pylife_parameters
 from cyclewise.ml.errors import suggest
@@ -39,7 +37,7 @@ def command() -> None:
 )
 @pass_asker
 def opensees(
-    ask: Callable[..., Question],
+    ask: Asker,
     loads: tuple[str, str] | None,
     language: Literal["tcl", "python"],
     parent_tag: int,
@@ -52,7 +50,7 @@ def opensees(
         f"Design curve, {100 * question.survival:g}% survival with "
         f"{100 * question.confidence:g}% confidence"
     )
-    lines = [_comment(f"{question.title} (model version {question.model_version})")]
+    lines = [_comment(f"{question.title} ({question.origin})")]
     lines += map(_comment, question.caveats(constants.median.load_range))
     for number, (name, law) in enumerate(
         [("Median curve", constants.median), (design, constants.design)], tag
@@ -77,7 +75,7 @@ def _comment(text: str) -> str:
 @command.command()
 @fitted_loads
 @pass_asker
-def pylife(ask: Callable[..., Question], loads: tuple[str, str] | None) -> None:
+def pylife(ask: Asker, loads: tuple[str, str] | None) -> None:
     """Print, as JSON, pyLife's Wöhler parameters for the median and the design curve."""
     question = ask()
     constants = question.constants(read_loads(question, loads))

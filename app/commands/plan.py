@@ -1,14 +1,12 @@
-from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
-import polars as pl
 
 from cyclewise.app.options import format_option
 from cyclewise.app.output import say
-from cyclewise.app.question import Question
-from cyclewise.app.question_options import loads_option, pass_asker, print_answer, read_loads
+from cyclewise.app.question_options import Asker, loads_option, pass_asker, picture_option, print_answer, read_loads, save_picture
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
 from cyclewise.warehouse.reading import read_condition
 
@@ -17,7 +15,7 @@ MOST_TESTS = 50
 
 @click.command("plan")
 @click.option(
-    "-n", "--tests", "count", type=click.IntRange(1, MOST_TESTS), default=3, show_default=True
+    "-n", "--count", type=click.IntRange(1, MOST_TESTS), default=3, show_default=True
 )
 @loads_option("The loads that the rig can apply [default: those of interest, or tested]")
 @loads_option("The loads that the curve is wanted for [default: the rig's]", "--interest")
@@ -28,15 +26,17 @@ MOST_TESTS = 50
     help="Other settings of the rig, as in slenderness=6,9,12.",
 )
 @click.option("--max-cycles", type=float, help="The rig stops a test here, as a run-out.")
+@picture_option
 @format_option
 @pass_asker
 def command(
-    ask: Callable[..., Question],
+    ask: Asker,
     count: int,
     loads: tuple[str, str] | None,
     interest: tuple[str, str] | None,
     vary: tuple[str, ...],
     max_cycles: float | None,
+    picture: Path | None,
     output_format: str,
 ) -> None:
     """Choose the next tests: those that most reduce the uncertainty of the curve."""
@@ -49,20 +49,16 @@ def command(
         vary=settings,
         max_cycles=max_cycles,
     )
-    outlook = ("cycles_median", "runout_probability", "cycles_on_machine", "curve_sd_log10")
-    table = plan.tests.select(*settings, question.load, *outlook).with_columns(
-        gain=1 - pl.col("curve_sd_log10") / plan.curve_sd_before
-    )
     common = replace(question, condition=question.condition.drop(settings))
-    print_answer(
-        common, table.with_row_index("order", 1), question.caveats_at(plan.tests), output_format
-    )
+    print_answer(common, plan.summary(), plan.notes, output_format)
     if output_format == "table":
         say(
             f"These tests should cut the curve's uncertainty by {plan.gain:.0%}, from "
             f"{plan.curve_sd_before:.3f} to {plan.curve_sd_after:.3f} decades, for about "
             f"{plan.cycles_on_machine:,.0f} cycles on the machine."
         )
+    if picture:
+        save_picture(picture, plan.picture(), plan.simulated)
 
 
 def _choices(text: str) -> tuple[str, list[Any]]:

@@ -1,37 +1,42 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cyclewise.app.lab import LIFE_MODEL, Lab
 from cyclewise.app.options import format_option, pass_workspace
 from cyclewise.app.output import print_frame, print_record, say
-from cyclewise.app.question_options import field_options, level_option, version_option
-from cyclewise.app.reading_options import map_option
-from cyclewise.ml.life.inputs import LOAD_OF, SERIES
+from cyclewise.app.question_options import (
+    CURVE_FIELDS,
+    INPUT,
+    Given,
+    field_options,
+    level_option,
+    tests_option,
+    version_option,
+)
+from cyclewise.ml.life.inputs import LOAD_OF
 from cyclewise.ml.methods import METHOD_NAMES
-from cyclewise.warehouse.mappings import kept_layouts
-from cyclewise.warehouse.reading import read_condition, read_conditions
+from cyclewise.warehouse.reading import read_condition
 from cyclewise.warehouse.workspace import Workspace
 
 
 @click.command("predict")
-@click.argument(
-    "file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False
-)
-@field_options(*LOAD_OF.values(), *SERIES, "control")
-@map_option
+@click.argument("file", type=INPUT, required=False)
+@field_options(*LOAD_OF.values(), *CURVE_FIELDS)
 @level_option
 @click.option("--method", type=click.Choice(METHOD_NAMES), default=LIFE_MODEL, show_default=True)
 @click.option("--study", help="With --method: the study whose model to use.")
 @click.option("--target", help="With --method: one of the study's targets, or `source`.")
+@tests_option
 @version_option
 @format_option
 @pass_workspace
 def command(
     workspace: Workspace,
     file: Path | None,
-    settings: dict[str, str],
-    mapping: dict[str, str],
+    given: Given,
+    test_files: tuple[Path, ...],
     level: float,
     method: str,
     study: str | None,
@@ -44,20 +49,22 @@ def command(
     \b
     cyclewise predict --material "B460 smooth bar" --slenderness 8 --strain-amplitude 2%
     """
-    if not file and not settings:
+    if not file and not given.asked:
         raise click.UsageError("Give a FILE of conditions, or --material and a load.")
     if model_version is not None if method != LIFE_MODEL else study or target:
         raise click.UsageError(
             "--study and --target go with --method, and --model-version without."
         )
-    conditions = (
-        read_conditions(file, mapping=mapping, settings=settings, kept=kept_layouts(workspace))
-        if file
-        else read_condition(settings)
-    )
-    lives = Lab(workspace.root, model_version).predict(
-        conditions, level, method=method, study=study, target=target
-    )
+    lab = Lab(workspace.root, model_version)
+    chosen: dict[str, Any] = {"method": method, "study": study, "target": target}
+    if file:
+        # --set and --map can describe only one of the files.
+        lab = lab.with_tests(test_files) if test_files else lab
+        lives = lab.predict(file, level, **chosen, mapping=given.mapping, settings=given.texts)
+    else:
+        if not test_files:
+            given.refuse_reading_options()
+        lives = given.with_tests(lab, test_files).predict(read_condition(given.asked), level, **chosen)
     if output_format != "table":
         print_frame(lives, output_format)
         return

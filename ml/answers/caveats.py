@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from cyclewise.ml.answers.conditions import CONTROL_OF, own_tests
-from cyclewise.ml.answers.damage import Damage
 from cyclewise.ml.life.descriptors import AMBIENT_C
 from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, read_conditions
 from cyclewise.ml.life.model import LifeModel
@@ -13,8 +12,6 @@ from cyclewise.ml.life.support import UNTESTED_PAIR
 
 # Between tested temperatures, a gap this wide can hide a change of mechanism such as strain ageing.
 FAR_C = 100.0
-# A share of the damage below this does not change the answer.
-NOTABLE_SHARE = 0.1
 
 _UNSAID = {
     "temperature_c": AMBIENT_C,
@@ -48,21 +45,6 @@ def caveats(model: LifeModel, conditions: pl.DataFrame) -> list[str]:
     )
     groups = asked.partition_by("material", "control")
     return list(dict.fromkeys(sentence for rows in groups for sentence in _sentences(model, rows)))
-
-
-def damage_caveats(damage: Damage) -> list[str]:
-    """Return what should be said about the history, beside `caveats` about the condition."""
-    sentences = {
-        "comes from amplitudes outside those that were tested.": damage.extrapolated_share,
-        "comes from cycles with a large mean strain or stress, which is not corrected for.": (
-            damage.offset_share
-        ),
-    }
-    return [
-        f"{share:.0%} of the damage {sentence}"
-        for sentence, share in sentences.items()
-        if share >= NOTABLE_SHARE
-    ]
 
 
 def _sentences(model: LifeModel, asked: pl.DataFrame) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The damage of one or many histories or spectra, ranked, with the detail of the worst."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ class Damage(Drawn):
     """Miner sums, of which 1 means failure. `table` ranks the loadings, and the rest is the worst's.
 
     The interval is for one specimen, which is equally weak or strong in every cycle. It leaves out
-    the error of Miner's rule itself. `times` gives the time of some samples, if they have one.
+    the error of Miner's rule itself.
     """
 
     table: pl.DataFrame
@@ -54,7 +54,6 @@ class Damage(Drawn):
     static_failure: bool
     miner: Miner
     worst: Loading
-    times: Callable[[np.ndarray], np.ndarray] | None = None
 
     @cached_property
     def cycles(self) -> pl.DataFrame:
@@ -100,7 +99,9 @@ class Damage(Drawn):
         running = pl.DataFrame(
             {"sample": samples, **dict(zip(columns, sums[:-1, ends].cumsum(axis=1), strict=True))}
         )
-        return running.with_columns(time=self.times(samples)) if self.times else running
+        if isinstance(self.worst, Counted) or not self.worst.times:
+            return running
+        return running.with_columns(time=self.worst.times(samples))
 
     @property
     def largest_cycle(self) -> pl.DataFrame:

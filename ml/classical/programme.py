@@ -30,6 +30,11 @@ class Probabilities:
     confidence: float = 0.90
     level: float = 0.90
 
+    def __post_init__(self) -> None:
+        for name, share in vars(self).items():
+            if not 0 < share < 1:
+                raise ModelError(f"{name} must lie between 0 and 1, such as 0.9; got {share}.")
+
 
 @dataclass(frozen=True)
 class Programme:

@@ -1,6 +1,6 @@
 """What is summed: a history of samples, or a table of cycles that are already counted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,10 +14,11 @@ from cyclewise.ml.errors import ModelError
 
 @dataclass(frozen=True)
 class Sampled:
-    """`blocks` can be iterated more than once."""
+    """`blocks` can be iterated more than once. `times` gives the times of some samples."""
 
     name: str
     blocks: Iterable[np.ndarray]
+    times: Callable[[np.ndarray], np.ndarray] | None = None
     has_means = True
 
     @cached_property

@@ -26,7 +26,7 @@ ALL = "all"
 LEAST_MODULUS = 100
 
 
-@dataclass(frozen=True)
+@dataclass
 class History:
     """Each of `columns` gives blocks of fractions if `quantity` is strain, and MPa if stress."""
 
@@ -38,7 +38,7 @@ class History:
 
 
 def read_history(
-    source: Any, *, columns: Sequence[str] = (), unit: str | None = None
+    source: Any, *, columns: Sequence[str] = (), unit: str | None = None, spool: Spool | None = None
 ) -> History | Spectrum:
     """Read a file or a frame, as histories or as cycles that are already counted.
 
@@ -54,13 +54,13 @@ def read_history(
     if (given or not columns) and (roles := spectrum_roles(samples, given, stated)):
         read = read_spectrum(samples, roles, stated)
     else:
-        read = _histories(samples, columns, stated)
+        read = _histories(samples, columns, stated, spool or Spool())
     if samples.title:
         read.remarks.append(f"{samples.name}: the title {samples.title[:200]!r} was not read.")
     return read
 
 
-def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None) -> History:
+def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None, spool: Spool) -> History:
     first, remarks = samples.first, []
     # A recorder's columns have no names, so they are judged by their values.
     values = {} if samples.has_header else _values(first)
@@ -103,13 +103,12 @@ def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None) 
         )
     if samples.has_header and not wanted and (unread := [n for n in others if n not in names]):
         remarks.append(f"{samples.name}: not read: {', '.join(map(repr, unread[:30]))}.")
-    return _spooled(samples, names, None if time in names else time, stated, remarks)
+    return _spooled(samples, names, None if time in names else time, stated, remarks, spool)
 
 
 def _spooled(
-    samples: Samples, names: list[str], time: str | None, stated: Measure | None, remarks: list[str]
+    samples: Samples, names: list[str], time: str | None, stated: Measure | None, remarks: list[str], spool: Spool
 ) -> History:
-    spool = Spool()
     columns = {name: Column(spool) for name in names}
     times, units = Column(spool) if time else None, None
     for block in samples.blocks:

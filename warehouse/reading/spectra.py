@@ -43,7 +43,7 @@ _LOADS = ("range", "amplitude", "mean", "max", "min")
 _COUNTS = ("count", "reversals", "cumulative", "index")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spectrum:
     """`blocks` has `amplitude`, `count` and, if the file gives means or ratios, `mean`.
 

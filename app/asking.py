@@ -1,0 +1,147 @@
+"""Turn names and conditions into questions and predictions, from what is known of the materials."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from cyclewise.app.known_materials import Known
+from cyclewise.app.question import Question
+from cyclewise.ml import LifeModel
+from cyclewise.ml.answers.caveats import caveats
+from cyclewise.ml.answers.same_curve import UNSAID, descriptors_of, on_curve
+from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES
+from cyclewise.warehouse.reading import read_condition
+from cyclewise.warehouse.vocabulary import CONDITIONS, FIELDS
+
+# Sentences are written per material. With more, `extrapolates_in` names the reasons alone.
+MOST_MATERIALS_IN_WORDS = 50
+_CURVE_FIELDS = {"control", "campaign", *CONDITIONS}
+
+
+def question_about(known: Known, name: str | None, given: Mapping[str, Any]) -> Question:
+    """Text is read as the options' is, such as "RT" or "1 inch". Other names are descriptors."""
+    given = {field: value for field, value in given.items() if value is not None}
+    if others := ({*given} & {*FIELDS}) - _CURVE_FIELDS:
+        raise ModelError(f"A curve does not depend on {', '.join(sorted(others))}.")
+    name = known.spelled(pl.Series([name], dtype=pl.String))[0]
+    tests = known.tests.filter(pl.col("material").eq_missing(name))
+    described = given.pop("descriptors", None)
+    if texts := {f: v for f, v in given.items() if f in FIELDS and isinstance(v, str) and f != "campaign"}:
+        read = read_condition(texts).row(0, named=True)
+        given |= {field: value for field, value in read.items() if value is not None}
+    own = descriptors_of(json.dumps({f: v for f, v in given.items() if f not in FIELDS}, default=str))
+    own = descriptors_of(described) | own
+    recorded = {key for text in tests["descriptors"].unique() for key in descriptors_of(text)}
+    if tests.height and (unknown := {key for key in own if not key.endswith("_as_typed")} - recorded):
+        raise ModelError(
+            f"The tests of {name!r} do not record {min(unknown)!r}"
+            f"{suggest(min(unknown), [*recorded, *_CURVE_FIELDS])}, so it could have no effect."
+        )
+    if (campaign := given.get("campaign")) and tests.height and campaign not in tests["campaign"]:
+        raise ModelError(
+            f"{name!r} has no campaign {campaign!r}{suggest(campaign, tests['campaign'].unique())}."
+        )
+    row = {"material": name, **{field: given.get(field) for field in _CURVE_FIELDS}}
+    asked = pl.DataFrame([row], {field: FIELDS[field] for field in row})
+    asked = asked.with_columns(descriptors=pl.lit(json.dumps(own) if own else None, pl.String))
+    known.refuse_bare_names(asked)
+    return question_of(known, asked, strict=True)
+
+
+def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
+    """If not `strict`, a value that only some tests state may be left out, to ask about the rest."""
+    tests = known.tests.filter(pl.col("material").eq_missing(asked["material"][0]))
+    controls = [asked["control"][0]] if asked["control"][0] else [*tests["control"].unique()]
+    controls = controls or (["strain"] if asked["slenderness"][0] else [])
+    if len(controls) != 1:
+        raise ModelError("Say which curve is wanted: give control as strain or stress.")
+    simulated, note = known.standing_of(asked["material"]).row(0)
+    model, control = known.model(simulated), controls[0]
+    completed = _completed(known, model, asked.with_columns(control=pl.lit(control)), strict)
+    # The model fills in descriptors itself, and one that was not asked for picks out no tests.
+    condition = completed.select(SERIES).with_columns(asked.select("material", "descriptors"))
+    files = known.added.names if known.added else ()
+    tests = tests.filter(control=control)
+    return Question(model, known.version, condition, LOAD_OF[control], tests, simulated, note, files)
+
+
+def curves_of(known: Known, name: str) -> Iterator[Question]:
+    """Each tested curve once, asked for by as little as the commands need. The most tested first."""
+    tests = known.tests.filter(material=name)
+    kinds = ["control", *CONDITIONS, "descriptors"]
+    left = tests.group_by(kinds, maintain_order=True).len()
+    left = left.sort("len", descending=True, maintain_order=True).drop("len")
+    while left.height:
+        row = left.row(0, named=True)
+        same_control = tests.filter(control=row["control"])
+        if row["temperature_c"] is None and same_control["temperature_c"].count():
+            row["temperature_c"] = UNSAID["temperature_c"]
+        chosen = {f: row[f] for f in ("control", *CONDITIONS) if f not in (*HEAT, "frequency_hz")}
+        others = {f: row[f] for f in (*HEAT, "frequency_hz") if row[f] is not None}
+        question = _least_asked(known, name, chosen, others | descriptors_of(row["descriptors"]))
+        question = question or question_of(known, left.head(1).with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)), strict=False)
+        yield question
+        rest = left.slice(1)
+        left = rest.filter(~(on_curve(rest, question.condition) & (rest["control"] == row["control"])))
+
+
+def _least_asked(
+    known: Known, name: str, chosen: dict[str, Any], others: dict[str, Any]
+) -> Question | None:
+    """The question of `chosen`, with only those of `others` that it cannot do without."""
+    with suppress(ModelError):
+        return question_about(known, name, chosen)
+    try:
+        question = question_about(known, name, chosen | others)
+    except ModelError:
+        return None
+    for key in [*reversed(others)]:
+        with suppress(ModelError):
+            fewer = {field: value for field, value in others.items() if field != key}
+            question, others = question_about(known, name, chosen | fewer), fewer
+    return question
+
+
+def completed_conditions(known: Known, conditions: pl.DataFrame) -> pl.DataFrame:
+    """The conditions with every field, filled in from their materials' tests where that is safe."""
+    asked = conditions.with_columns(known.spelled(conditions["material"]))
+    known.refuse_bare_names(asked)
+    parts = []
+    for simulated, rows in _by_standing(known, asked):
+        parts.append(_completed(known, known.model(simulated), asked[rows], True).with_columns(rows))
+    filled = pl.concat(parts).sort("row").drop("row", "material", "descriptors", strict=False)
+    return asked.with_columns(filled)
+
+
+def predicted_lives(known: Known, asked: pl.DataFrame, level: float) -> pl.DataFrame:
+    parts = []
+    for simulated, rows in _by_standing(known, asked):
+        model, part, words = known.model(simulated), asked[rows], pl.lit("")
+        lives = model.predict(part, level).with_columns(rows, *known.standing_of(part["material"]))
+        if part["material"].n_unique() <= MOST_MATERIALS_IN_WORDS:
+            kind = lives.select(
+                pl.concat_str(pl.lit(part["material"]), "extrapolates_in", separator="\n", ignore_nulls=True)
+            ).to_series()
+            groups = kind.to_frame("kind").with_row_index().group_by("kind").agg("index").rows()
+            words = pl.lit(kind.replace_strict({k: " ".join(caveats(model, part[i])) for k, i in groups}))
+        parts.append(lives.with_columns(note=(pl.col("note") + " " + words).str.strip_chars()))
+    lives = pl.concat(parts).sort("row").with_columns(model_version=pl.lit(known.version, pl.Int32))
+    return lives.select(pl.exclude("row", "simulated", "note"), "simulated", "note")
+
+
+def _by_standing(known: Known, asked: pl.DataFrame) -> list[tuple[bool, pl.Series]]:
+    """The rows of measured materials and those of simulated ones, which other models answer."""
+    simulated = known.standing_of(asked["material"])["simulated"]
+    return [(kind, (simulated == kind).arg_true().alias("row")) for kind in simulated.unique()]
+
+
+def _completed(known: Known, model: LifeModel, asked: pl.DataFrame, strict: bool) -> pl.DataFrame:
+    if not hasattr(model, "complete"):  # INTERIM
+        from cyclewise.app.interim_completion import complete
+
+        return complete(known.tests, asked) if strict else asked
+    return model.complete(asked, strict=strict)

@@ -1,0 +1,61 @@
+"""Arrays, frames and files as the loadings whose damage is summed."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cyclewise.app.output import remark
+from cyclewise.ml.damage.loadings import Counted, Loading, Sampled, from_array
+from cyclewise.ml.errors import ModelError
+from cyclewise.warehouse.reading.history import History, read_history
+from cyclewise.warehouse.reading.spectra import Spectrum
+from cyclewise.warehouse.reading.spool import Spool
+
+Record = History | Spectrum
+
+
+def read_records(sources: Sequence[Any], columns: Sequence[str], unit: str | None) -> list[Record]:
+    """Files of one name in several folders are told apart by their paths."""
+    spool, records = Spool(), []
+    names = [Path(source).name for source in sources if isinstance(source, str | PathLike)]
+    for source in sources:
+        record = read_history(source, columns=columns, unit=unit, spool=spool)
+        if len({*names}) < len(names):
+            record.name = str(source)
+        records.append(record)
+        for text in record.remarks:
+            remark(text)
+    return records
+
+
+def as_loadings(
+    given: Any, quantity: str, columns: Sequence[str], unit: str | None, axis: int | None
+) -> list[Loading]:
+    sources = [*given] if isinstance(given, list | tuple) and given and _is_table(given[0]) else [given]
+    if not _is_table(sources[0]):
+        if columns or unit:
+            raise ModelError("An array is in fractions or MPa. `columns` and `unit` are for tables.")
+        return from_array(given, axis)
+    if axis is not None:
+        raise ModelError("`axis` is for arrays. A table's histories are its columns.")
+    columns = [columns] if isinstance(columns, str) else [*map(str, columns)]
+    records = sources if isinstance(sources[0], Record) else read_records(sources, columns, unit)
+    loadings: list[Loading] = []
+    for record in records:
+        if record.quantity != quantity:
+            raise ModelError(
+                f"{record.name} holds {record.quantity}, but the curve is {quantity}-controlled."
+            )
+        if isinstance(record, Spectrum):
+            loadings.append(Counted(record.name, record.blocks))
+            continue
+        for name, column in record.columns.items():
+            parts = [record.name] * (len(records) > 1) + [name] * (len(record.columns) > 1)
+            times = record.times.take if record.times else None
+            loadings.append(Sampled(", ".join(parts) or record.name, column, times))
+    return loadings
+
+
+def _is_table(source: Any) -> bool:
+    return isinstance(source, str | PathLike | Record) or hasattr(source, "columns")
