@@ -30,13 +30,19 @@ def question_about(known: Known, name: str | None, given: Mapping[str, Any]) -> 
     name = known.spelled(pl.Series([name], dtype=pl.String))[0]
     tests = known.tests.filter(pl.col("material").eq_missing(name))
     described = given.pop("descriptors", None)
-    if texts := {f: v for f, v in given.items() if f in FIELDS and isinstance(v, str) and f != "campaign"}:
+    if texts := {
+        f: v for f, v in given.items() if f in FIELDS and isinstance(v, str) and f != "campaign"
+    }:
         read = read_condition(texts).row(0, named=True)
         given |= {field: value for field, value in read.items() if value is not None}
-    own = descriptors_of(json.dumps({f: v for f, v in given.items() if f not in FIELDS}, default=str))
+    own = descriptors_of(
+        json.dumps({f: v for f, v in given.items() if f not in FIELDS}, default=str)
+    )
     own = descriptors_of(described) | own
     recorded = {key for text in tests["descriptors"].unique() for key in descriptors_of(text)}
-    if tests.height and (unknown := {key for key in own if not key.endswith("_as_typed")} - recorded):
+    if tests.height and (
+        unknown := {key for key in own if not key.endswith("_as_typed")} - recorded
+    ):
         raise ModelError(
             f"The tests of {name!r} do not record {min(unknown)!r}"
             f"{suggest(min(unknown), [*recorded, *_CURVE_FIELDS])}, so it could have no effect."
@@ -53,7 +59,7 @@ def question_about(known: Known, name: str | None, given: Mapping[str, Any]) -> 
 
 
 def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
-    """If not `strict`, a value that only some tests state may be left out, to ask about the rest."""
+    """If not `strict`, leaving out a value that only some tests state asks about the rest."""
     tests = known.tests.filter(pl.col("material").eq_missing(asked["material"][0]))
     controls = [asked["control"][0]] if asked["control"][0] else [*tests["control"].unique()]
     controls = controls or (["strain"] if asked["slenderness"][0] else [])
@@ -66,11 +72,13 @@ def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
     condition = completed.select(SERIES).with_columns(asked.select("material", "descriptors"))
     files = known.added.names if known.added else ()
     tests = tests.filter(control=control)
-    return Question(model, known.version, condition, LOAD_OF[control], tests, simulated, note, files)
+    return Question(
+        model, known.version, condition, LOAD_OF[control], tests, simulated, note, files
+    )
 
 
 def curves_of(known: Known, name: str) -> Iterator[Question]:
-    """Each tested curve once, asked for by as little as the commands need. The most tested first."""
+    """Each tested curve once, asked for by as little as the commands need, by size."""
     tests = known.tests.filter(material=name)
     kinds = ["control", *CONDITIONS, "descriptors"]
     left = tests.group_by(kinds, maintain_order=True).len()
@@ -83,10 +91,16 @@ def curves_of(known: Known, name: str) -> Iterator[Question]:
         chosen = {f: row[f] for f in ("control", *CONDITIONS) if f not in (*HEAT, "frequency_hz")}
         others = {f: row[f] for f in (*HEAT, "frequency_hz") if row[f] is not None}
         question = _least_asked(known, name, chosen, others | descriptors_of(row["descriptors"]))
-        question = question or question_of(known, left.head(1).with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)), strict=False)
+        question = question or question_of(
+            known,
+            left.head(1).with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)),
+            strict=False,
+        )
         yield question
         rest = left.slice(1)
-        left = rest.filter(~(on_curve(rest, question.condition) & (rest["control"] == row["control"])))
+        left = rest.filter(
+            ~(on_curve(rest, question.condition) & (rest["control"] == row["control"]))
+        )
 
 
 def _least_asked(
@@ -112,7 +126,9 @@ def completed_conditions(known: Known, conditions: pl.DataFrame) -> pl.DataFrame
     known.refuse_bare_names(asked)
     parts = []
     for simulated, rows in _by_standing(known, asked):
-        parts.append(_completed(known, known.model(simulated), asked[rows], True).with_columns(rows))
+        parts.append(
+            _completed(known, known.model(simulated), asked[rows], True).with_columns(rows)
+        )
     filled = pl.concat(parts).sort("row").drop("row", "material", "descriptors", strict=False)
     return asked.with_columns(filled)
 
@@ -124,10 +140,14 @@ def predicted_lives(known: Known, asked: pl.DataFrame, level: float) -> pl.DataF
         lives = model.predict(part, level).with_columns(rows, *known.standing_of(part["material"]))
         if part["material"].n_unique() <= MOST_MATERIALS_IN_WORDS:
             kind = lives.select(
-                pl.concat_str(pl.lit(part["material"]), "extrapolates_in", separator="\n", ignore_nulls=True)
+                pl.concat_str(
+                    pl.lit(part["material"]), "extrapolates_in", separator="\n", ignore_nulls=True
+                )
             ).to_series()
             groups = kind.to_frame("kind").with_row_index().group_by("kind").agg("index").rows()
-            words = pl.lit(kind.replace_strict({k: " ".join(caveats(model, part[i])) for k, i in groups}))
+            words = pl.lit(
+                kind.replace_strict({k: " ".join(caveats(model, part[i])) for k, i in groups})
+            )
         parts.append(lives.with_columns(note=(pl.col("note") + " " + words).str.strip_chars()))
     lives = pl.concat(parts).sort("row").with_columns(model_version=pl.lit(known.version, pl.Int32))
     return lives.select(pl.exclude("row", "simulated", "note"), "simulated", "note")

@@ -32,10 +32,14 @@ def read_records(sources: Sequence[Any], columns: Sequence[str], unit: str | Non
 def as_loadings(
     given: Any, quantity: str, columns: Sequence[str], unit: str | None, axis: int | None
 ) -> list[Loading]:
-    sources = [*given] if isinstance(given, list | tuple) and given and _is_table(given[0]) else [given]
+    sources = (
+        [*given] if isinstance(given, list | tuple) and given and _is_table(given[0]) else [given]
+    )
     if not _is_table(sources[0]):
         if columns or unit:
-            raise ModelError("An array is in fractions or MPa. `columns` and `unit` are for tables.")
+            raise ModelError(
+                "An array is in fractions or MPa. `columns` and `unit` are for tables."
+            )
         return from_array(given, axis)
     if axis is not None:
         raise ModelError("`axis` is for arrays. A table's histories are its columns.")

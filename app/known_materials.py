@@ -9,21 +9,16 @@ from cyclewise.app.served_model import SIMULATED, ServedModel
 from cyclewise.ml import LifeModel
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.life.inputs import HEAT, LOAD_OF
-from cyclewise.warehouse.database import select
+from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.publishing import is_published, read_published
 from cyclewise.warehouse.workspace import Workspace
 
-_TESTS = (
-    "select tests.* exclude (notes) from tests join materials using (material) "
-    "where trainable and tests.simulated = materials.simulated "
-    "and lower(material) in (select lower(unnest(?::varchar[]))) order by test_id"
-)
 _SAME_TEST = ["material", "control", "load", "life", "runout", "temperature_c", "nth"]
 
 
 @dataclass(frozen=True)
 class Added:
-    """The tests of files, which are not stored. `alone` hides the stored tests of their materials."""
+    """The tests of files. `alone` hides the stored tests of their materials."""
 
     tests: pl.DataFrame
     names: tuple[str, ...]
@@ -43,20 +38,28 @@ class Known:
 
     @classmethod
     def find(
-        cls, workspace: Workspace, version: int | None, added: Added | None, names: Iterable[str | None]
+        cls,
+        workspace: Workspace,
+        version: int | None,
+        added: Added | None,
+        names: Iterable[str | None],
     ) -> "Known":
         """Look materials up, whatever the letter case of their names."""
         wanted = {*names, *(added.tests["material"].unique() if added else ())} - {None}
         served, stored = None, pl.DataFrame()
-        standing = pl.DataFrame(schema={"material": pl.String, "simulated": pl.Boolean, "note": pl.String})
+        standing = pl.DataFrame(
+            schema={"material": pl.String, "simulated": pl.Boolean, "note": pl.String}
+        )
         if not added or version is not None or is_published(workspace):
             with read_published(workspace) as published:
-                stored = select(published, _TESTS, [[*wanted]])
+                stored = material_tests(published, wanted)
                 serving = "from model_versions where model_state = 'serving'"
                 if version is not None or published.execute(serving).fetchone():
                     served = ServedModel.find(workspace, published, version)
                     materials = stored["material"].unique().to_frame()
-                    asked = pl.concat([materials, pl.DataFrame({"material": [*wanted, None]}, materials.schema)]).unique()
+                    asked = pl.concat(
+                        [materials, pl.DataFrame({"material": [*wanted, None]}, materials.schema)]
+                    ).unique()
                     standing = asked.hstack(served.standing(published, asked["material"]))
         if not added:
             return cls(workspace, stored, standing, served, None)
@@ -77,8 +80,10 @@ class Known:
         return self.served.version if self.served else None
 
     def standing_of(self, materials: pl.Series) -> pl.DataFrame:
-        joined = materials.alias("material").to_frame().join(
-            self.standing, "material", "left", nulls_equal=True, maintain_order="left"
+        joined = (
+            materials.alias("material")
+            .to_frame()
+            .join(self.standing, "material", "left", nulls_equal=True, maintain_order="left")
         )
         return joined.select(pl.col("simulated").fill_null(False), pl.col("note").fill_null(""))
 
@@ -105,7 +110,11 @@ class Known:
     def refuse_bare_names(self, asked: pl.DataFrame) -> None:
         """An unknown name with nothing else about the material is more likely a slip."""
         unknown = asked.filter(~_is_named_in(self.tests))
-        described = [pl.col(name).is_not_null() for name in (*HEAT, "material_class", "joint") if name in asked]
+        described = [
+            pl.col(name).is_not_null()
+            for name in (*HEAT, "material_class", "joint")
+            if name in asked
+        ]
         for name in unknown.filter(~pl.any_horizontal(False, *described))["material"].head(1):
             raise ModelError(
                 f"{self.missing(name)} For a new material, give what you know of material_class, "
@@ -119,8 +128,23 @@ class Known:
             where += " `cyclewise sql 'from materials'` lists the known ones."
             with read_published(self.workspace) as published:
                 names += [*select(published, "from materials where tests > 0")["material"]]
-        cause = f"There is no material {name!r}{suggest(name, names)}" if name else "No material is named"
+        cause = (
+            f"There is no material {name!r}{suggest(name, names)}"
+            if name
+            else "No material is named"
+        )
         return f"{cause}. {where.strip()}"
+
+
+def material_tests(published: Connection, materials: Iterable[str | None]) -> pl.DataFrame:
+    """The usable tests of some materials, whatever the letter case of their names."""
+    return select(
+        published,
+        "select tests.* exclude (notes) from tests join materials using (material) "
+        "where trainable and tests.simulated = materials.simulated "
+        "and lower(material) in (select lower(unnest(?::varchar[]))) order by test_id",
+        [[*materials]],
+    )
 
 
 def relearned(model: LifeModel, tests: pl.DataFrame) -> LifeModel:
@@ -141,7 +165,9 @@ def repeated(tests: pl.DataFrame, others: pl.DataFrame) -> tuple[pl.Series, pl.S
 
     def keyed(frame: pl.DataFrame) -> pl.DataFrame:
         load = pl.coalesce(pl.when(control=kind).then(name) for kind, name in LOAD_OF.items())
-        keys = frame.with_columns(load=load.round_sig_figs(6), life=pl.col("cycles").round_sig_figs(9))
+        keys = frame.with_columns(
+            load=load.round_sig_figs(6), life=pl.col("cycles").round_sig_figs(9)
+        )
         nth = pl.int_range(pl.len()).over(_SAME_TEST[:-1])
         return keys.with_columns(nth=nth).select(*_SAME_TEST, "campaign").with_row_index()
 
@@ -163,7 +189,9 @@ def _joined(stored: pl.DataFrame, added: Added) -> pl.DataFrame:
         tests = tests.with_columns(_spelled(tests["material"], stored["material"]))
         if added.alone:
             stored = stored.filter(~_is_named_in(tests))
-        tests = pl.concat([stored, tests.filter(~repeated(tests, stored)[0])], how="diagonal_relaxed")
+        tests = pl.concat(
+            [stored, tests.filter(~repeated(tests, stored)[0])], how="diagonal_relaxed"
+        )
     # As in the warehouse, a material's measured tests displace its simulated ones.
     return tests.filter(pl.col("simulated") == pl.col("simulated").all().over("material"))
 
@@ -173,9 +201,12 @@ def _spelled(materials: pl.Series, known: pl.Series) -> pl.Series:
     spellings = {name.lower(): name for name in reversed(names.to_list())}
     material = pl.col("material").cast(pl.String)
     respelled = material.str.to_lowercase().replace_strict(spellings, default=material)
-    return materials.alias("material").to_frame().select(
-        pl.when(material.is_in(names.implode())).then(material).otherwise(respelled)
-    ).to_series()
+    return (
+        materials.alias("material")
+        .to_frame()
+        .select(pl.when(material.is_in(names.implode())).then(material).otherwise(respelled))
+        .to_series()
+    )
 
 
 def _is_named_in(tests: pl.DataFrame) -> pl.Expr:

@@ -44,7 +44,9 @@ class Lab:
     lab.material("B460 smooth bar", slenderness=8).curve()
     """
 
-    def __init__(self, workspace: str | Path | None = None, model_version: int | None = None) -> None:
+    def __init__(
+        self, workspace: str | Path | None = None, model_version: int | None = None
+    ) -> None:
         self.workspace = find_workspace(workspace)
         self.model_version = model_version
         self._added: Added | None = None
@@ -74,7 +76,10 @@ class Lab:
         files = self._read_all(sources, mapping, {**(settings or {}), **named})
         for one, file in zip(sources, files, strict=True):
             # Loading a campaign again corrects it, so unnamed frames must not share one.
-            if not isinstance(one, str | PathLike) and Path(file.name).stem in file.tests["campaign"]:
+            if (
+                not isinstance(one, str | PathLike)
+                and Path(file.name).stem in file.tests["campaign"]
+            ):
                 raise WarehouseError("A frame has no file name, so give it a campaign=NAME.")
         loads = load(self.workspace, files, replace=replace, dry_run=dry_run)
         for text in (text for one in loads for text in one.remarks):
@@ -110,8 +115,9 @@ class Lab:
     @property
     def sole_material(self) -> str | None:
         """The material of `with_tests`, if there is only one."""
-        names = self._added.tests["material"].unique() if self._added else []
-        return names[0] if len(names) == 1 else None
+        if self._added and self._added.tests["material"].n_unique() == 1:
+            return self._added.tests["material"][0]
+        return None
 
     def sql(self, query: str, parameters: object = None) -> pl.DataFrame:
         with read_published(self.workspace) as published:
@@ -154,12 +160,19 @@ class Lab:
 
             loads = {n: pl.lit(None, pl.Float64) for n in LOAD_OF.values() if n not in asked}
             with read_published(self.workspace) as published:
-                lives = predict_with(self.workspace, published, asked.with_columns(**loads), method, study, target)
+                lives = predict_with(
+                    self.workspace, published, asked.with_columns(**loads), method, study, target
+                )
         given = [c for c in asked.columns if c not in lives and asked[c].null_count() < len(asked)]
         return asked.select(sorted(given, key=lambda name: name != "material")).hstack(lives)
 
     def material(
-        self, name: str | None = None, /, *, buckling_length_mm: float | None = None, **condition: Any
+        self,
+        name: str | None = None,
+        /,
+        *,
+        buckling_length_mm: float | None = None,
+        **condition: Any,
     ) -> Question:
         """One curve of a material. Name the conditions and descriptors that its tests differ in."""
         name = name or condition.pop("name", None) or self.sole_material
@@ -179,7 +192,9 @@ class Lab:
         Of several tested ratios, it is stated at the nearest to fully reversed.
         """
         known, field = self._known(name := name or self.sole_material), RATIOS[control]
-        tests = known.tests.filter(pl.col("material").eq_missing(known.spelled(pl.Series([name]))[0]), control=control)
+        tests = known.tests.filter(
+            pl.col("material").eq_missing(known.spelled(pl.Series([name]))[0]), control=control
+        )
         ratios = tests[field].fill_null(-1).unique().sort()
         if condition.get(field) is None and len(ratios) > 1:
             condition[field] = min(ratios, key=lambda ratio: abs(ratio + 1))
@@ -219,19 +234,29 @@ class Lab:
             # A batch must not be judged by a model that has learned from it.
             if (is_stored := repeated(batch, tests)[1]).any():
                 if is_stored.all():
-                    raise ModelError(f"{file.name} holds every test of {name!r}, so there are none to compare it with.")
+                    raise ModelError(
+                        f"{file.name} holds every test of {name!r}: none is left to compare with."
+                    )
                 model = relearned(model, tests.filter(~is_stored))
-                notes.append(f"{is_stored.sum()} of these tests are known already, and were left out of the material.")
+                notes.append(
+                    f"{is_stored.sum()} of these tests are known, so the material omits them."
+                )
             verdict = judge_batch(model, batch, level, least_ratio)
             title, simulated = f"{file.name} against {name}", simulated or batch["simulated"].any()
-            verdicts.append(replace(verdict, title=title, simulated=simulated, notes=(*notes, *verdict.notes)))
+            verdicts.append(
+                replace(verdict, title=title, simulated=simulated, notes=(*notes, *verdict.notes))
+            )
         return verdicts
 
     def _options(self, mapping: Texts, settings: Texts) -> Options:
-        texts = ({str(k): str(v) for k, v in (given or {}).items()} for given in (mapping, settings))
-        return Options(*texts, kept=kept_layouts(self.workspace))
+        def texts(given: Texts) -> dict[str, str]:
+            return {str(name): str(value) for name, value in (given or {}).items()}
 
-    def _read_all(self, sources: Sequence[Source], mapping: Texts, settings: Texts) -> list[LabFile]:
+        return Options(texts(mapping), texts(settings), kept_layouts(self.workspace))
+
+    def _read_all(
+        self, sources: Sequence[Source], mapping: Texts, settings: Texts
+    ) -> list[LabFile]:
         files = [self.read(source, mapping, settings) for source in sources]
         for text in (text for file in files for text in file.remarks):
             remark(text)
@@ -253,7 +278,7 @@ def _several(source: Source | Sequence[Source]) -> list[Source]:
 
 
 def _is_in_vocabulary(conditions: Source) -> bool:
-    """Whether a frame needs no reading: it has only fields, and those that are numbers as numbers."""
+    """Whether a frame needs no reading: it has only fields, with numbers as numbers."""
     return isinstance(conditions, pl.DataFrame) and all(
         name == "descriptors"
         or (name in FIELDS and (kind.is_numeric() or kind == pl.Null) == (FIELDS[name] is float))

@@ -58,7 +58,11 @@ class Question:
     @property
     def title(self) -> str:
         stated = self.condition.row(0, named=True)
-        details = [FIELD_TABLE[n].caption.format(stated[n]) for n in CONDITIONS if stated.get(n) is not None]
+        details = [
+            FIELD_TABLE[n].caption.format(stated[n])
+            for n in CONDITIONS
+            if stated.get(n) is not None
+        ]
         details += [
             f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
             for name, value in descriptors_of(stated.get("descriptors")).items()
@@ -71,7 +75,9 @@ class Question:
     def origin(self) -> str:
         """What the answers rest on."""
         version = [f"model version {self.model_version}"] * (self.model_version is not None)
-        return " with ".join([*version, *[f"the tests of {', '.join(self.files)}"] * bool(self.files)])
+        return " with ".join(
+            [*version, *[f"the tests of {', '.join(self.files)}"] * bool(self.files)]
+        )
 
     @property
     def own_tests(self) -> pl.DataFrame:
@@ -180,7 +186,12 @@ class Question:
             settings=vary,
             max_cycles=max_cycles,
         )
-        return DrawnPlan(**vars(plan), question=self, varied=(*(vary or ()),), **self._labels(self.caveats_at(plan.tests)))
+        return DrawnPlan(
+            **vars(plan),
+            question=self,
+            varied=(*(vary or ()),),
+            **self._labels(self.caveats_at(plan.tests)),
+        )
 
     def damage(
         self,
@@ -205,8 +216,14 @@ class Question:
 
         settings = Settings(rule, allowable_sum, mean_correction, equivalent_cycles)
         loadings = as_loadings(history, conditions.CONTROL_OF[self.load], columns, unit, axis)
-        damage = miner_damage(self.model, self.condition, self.load, loadings, self._probabilities, settings)
-        caveats = self.caveats_at(damage.largest_cycle) if damage.largest_amplitude else filter(None, [self.note])
+        damage = miner_damage(
+            self.model, self.condition, self.load, loadings, self._probabilities, settings
+        )
+        caveats = (
+            self.caveats_at(damage.largest_cycle)
+            if damage.largest_amplitude
+            else filter(None, [self.note])
+        )
         return replace(damage, **self._labels([*damage.notes, *caveats]))
 
     def evaluate(self, slope: float | None = None, cycles: float | None = None) -> "Evaluation":
@@ -219,7 +236,13 @@ class Question:
                 "beyond the tested conditions, and --set FIELD=VALUE describes a file's tests."
             )
         found = evaluate_curve(
-            self.model, self.condition, self.load, tests, self._probabilities, slope=slope, cycles=cycles
+            self.model,
+            self.condition,
+            self.load,
+            tests,
+            self._probabilities,
+            slope=slope,
+            cycles=cycles,
         )
         pooled = [name for name in ("campaign", *HEAT) if tests[name].drop_nulls().n_unique() > 1]
         notes = [f"The tests differ in {', '.join(pooled)}, and are pooled."] * bool(pooled)
@@ -231,8 +254,13 @@ class Question:
 
         found = compare_curves(self, other, cycles, self.level)
         ratio, middle = found.table["strength_ratio"].sqrt(), found.table[self.load]
-        notes = [*self.caveats((middle * ratio).to_numpy()), *other.caveats((middle / ratio).to_numpy())]
-        title = " against ".join(dict.fromkeys(q.condition["material"][0] or "a new material" for q in (self, other)))
+        notes = [
+            *self.caveats((middle * ratio).to_numpy()),
+            *other.caveats((middle / ratio).to_numpy()),
+        ]
+        title = " against ".join(
+            dict.fromkeys(q.condition["material"][0] or "a new material" for q in (self, other))
+        )
         simulated = self.simulated or other.simulated
         return replace(found, title=title, simulated=simulated, notes=tuple(dict.fromkeys(notes)))
 
@@ -277,7 +305,9 @@ class Question:
         if self.tests.is_empty():
             return None
         curve = self.curve()[::2].select(self.load, pl.selectors.starts_with("cycles_"))
-        return as_html(self.picture(), self.simulated, curve, tuple(self.caveats(curve[self.load].to_numpy())))
+        return as_html(
+            self.picture(), self.simulated, curve, tuple(self.caveats(curve[self.load].to_numpy()))
+        )
 
     @property
     def _probabilities(self) -> Probabilities:

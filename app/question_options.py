@@ -109,7 +109,9 @@ class Given:
                         return file
             return lab.read(path, self.mapping, offered)
         stated = _stated(file)
-        unsaid = {n: text for n, text in offered.items() if (field_named(n) or n.lower()) not in stated}
+        unsaid = {
+            n: text for n, text in offered.items() if (field_named(n) or n.lower()) not in stated
+        }
         return lab.read(path, self.mapping, unsaid) if {*unsaid} - _FILE_ONLY else file
 
 
@@ -117,8 +119,12 @@ def _stated(file: LabFile) -> set[str]:
     """The fields and descriptors that a file's tests give. Unnamed ones take the file's name."""
     tests = file.tests
     fields = {column.name for column in tests if column.count()} - _FILE_ONLY
-    by_default = {name for name in ("material", "campaign") if (tests[name] == Path(file.name).stem).all()}
-    return fields - by_default | {name for text in tests["descriptors"].unique() for name in descriptors_of(text)}
+    by_default = {
+        name for name in ("material", "campaign") if (tests[name] == Path(file.name).stem).all()
+    }
+    return fields - by_default | {
+        name for text in tests["descriptors"].unique() for name in descriptors_of(text)
+    }
 
 
 def field_options(*fields: str) -> Callable[[Command], Command]:
@@ -137,7 +143,9 @@ def field_options(*fields: str) -> Callable[[Command], Command]:
         decorated: Command = set_option(map_option(gathered))
         for field in reversed(fields):
             option = f"--{field.replace('_', '-')}"
-            decorated = click.option(option, metavar="VALUE", help=FIELD_TABLE[field].description)(decorated)
+            decorated = click.option(option, metavar="VALUE", help=FIELD_TABLE[field].description)(
+                decorated
+            )
         return decorated
 
     return decorate
@@ -154,7 +162,9 @@ def pass_lab(command: Command) -> Command:
     def with_lab(workspace: Workspace, given: Given, **options: Any) -> None:
         lab, paths = Lab(workspace.root, options.pop("model_version")), options.pop("test_files")
         if not paths and (given.settings or given.mapping):
-            raise click.UsageError("--set and --map describe the file of --tests, and none is given.")
+            raise click.UsageError(
+                "--set and --map describe the file of --tests, and none is given."
+            )
         named = {"material": options["material"]} if options.get("material") else {}
         command(replace(given, named=named).with_tests(lab, paths), **options)
 

@@ -45,7 +45,9 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
             sheet.add_write_handler(
                 float,
                 lambda sheet, row, column, value, *style: (
-                    sheet.write_string(row, column, str(value), *style) if math.isinf(value) else None
+                    sheet.write_string(row, column, str(value), *style)
+                    if math.isinf(value)
+                    else None
                 ),
             )
             flat.write_excel(workbook, sheet, column_formats={pl.selectors.numeric(): "General"})

@@ -69,7 +69,9 @@ def command(
     else:
         notes = [" ".join([verdict.reason, *verdict.notes]) for verdict in verdicts]
         simulated = [verdict.simulated for verdict in verdicts]
-        print_frame(table.with_columns(simulated=pl.Series(simulated), note=pl.Series(notes)), output_format)
+        print_frame(
+            table.with_columns(simulated=pl.Series(simulated), note=pl.Series(notes)), output_format
+        )
     if picture:
         from cyclewise.ml.figures.batches import verdict_picture
 

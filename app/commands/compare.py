@@ -52,7 +52,10 @@ def command(
 
 def _side(ask: Asker, text: str) -> Question:
     name, *parts = re.split(r"(?:^|,)\s*([^,=]+?)\s*=", text)
-    pairs = {field.replace("-", "_"): value.strip() for field, value in zip(parts[::2], parts[1::2], strict=True)}
+    pairs = {
+        field.replace("-", "_"): value.strip()
+        for field, value in zip(parts[::2], parts[1::2], strict=True)
+    }
     if twice := {*pairs, *["material"] * bool(name)} & {*ask.given.texts}:
         raise click.UsageError(f"{min(twice)} is given both for one side and for both.")
     if name and Path(name).is_file():

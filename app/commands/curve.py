@@ -40,7 +40,9 @@ def command(
     question = ask()
     load_range = read_loads(question, loads)
     if cycles is not None and (only_constants or (loads and not picture)):
-        raise click.UsageError("--cycles gives one load, so it takes neither --constants nor --loads.")
+        raise click.UsageError(
+            "--cycles gives one load, so it takes neither --constants nor --loads."
+        )
     if cycles is None and extrapolate:
         raise click.UsageError("--extrapolate goes with --cycles.")
     allowable = None if cycles is None else question.allowable(cycles, extrapolate)

@@ -105,7 +105,10 @@ def _print_tables(damage: Damage) -> None:
     if (count := damage.table.height) > 1:
         ranking = damage.table.select("history", "largest_amplitude", *CURVES, "static_failure")
         print_frame(ranking.head(SHOWN_ROWS))
-        say(f"... and {count - SHOWN_ROWS:,} more. --format csv prints all.\n" * (count > SHOWN_ROWS))
+        say(
+            f"... and {count - SHOWN_ROWS:,} more. --format csv prints all.\n"
+            * (count > SHOWN_ROWS)
+        )
     elif isinstance(damage.worst, Counted) and len(damage.worst) <= SHOWN_ROWS:
         print_frame(damage.blocks.drop("damage_lower", "damage_upper"))
         say()

@@ -61,7 +61,10 @@ def _print_evaluation(evaluation: Evaluation) -> None:
     if (coefficient := evaluation.value("ReinforcingSteel", "Cf")) is not None:
         alpha = evaluation.value("ReinforcingSteel", "alpha")
         say(f"\nFor ReinforcingSteel: -CMFatigue {coefficient:.5g} {alpha:.5g} 0")
-    sections = {"Methods": evaluation.sources, "Not supported by these tests": evaluation.unsupported}
+    sections = {
+        "Methods": evaluation.sources,
+        "Not supported by these tests": evaluation.unsupported,
+    }
     for heading, lines in sections.items():
         if lines:
             say(f"\n{heading}:\n" + "\n".join(f"  {name}: {text}" for name, text in lines.items()))

@@ -6,7 +6,15 @@ import click
 
 from cyclewise.app.options import format_option
 from cyclewise.app.output import say
-from cyclewise.app.question_options import Asker, loads_option, pass_asker, picture_option, print_answer, read_loads, save_picture
+from cyclewise.app.question_options import (
+    Asker,
+    loads_option,
+    pass_asker,
+    picture_option,
+    print_answer,
+    read_loads,
+    save_picture,
+)
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
 from cyclewise.warehouse.reading import read_condition
 
@@ -14,9 +22,7 @@ MOST_TESTS = 50
 
 
 @click.command("plan")
-@click.option(
-    "-n", "--count", type=click.IntRange(1, MOST_TESTS), default=3, show_default=True
-)
+@click.option("-n", "--count", type=click.IntRange(1, MOST_TESTS), default=3, show_default=True)
 @loads_option("The loads that the rig can apply [default: those of interest, or tested]")
 @loads_option("The loads that the curve is wanted for [default: the rig's]", "--interest")
 @click.option(

@@ -64,7 +64,9 @@ def command(
     else:
         if not test_files:
             given.refuse_reading_options()
-        lives = given.with_tests(lab, test_files).predict(read_condition(given.asked), level, **chosen)
+        lives = given.with_tests(lab, test_files).predict(
+            read_condition(given.asked), level, **chosen
+        )
     if output_format != "table":
         print_frame(lives, output_format)
         return

@@ -94,7 +94,11 @@ def judge_batches(model: LifeModel, tests: pl.DataFrame) -> list[Verdict]:
 
 def split_batches(tests: pl.DataFrame) -> list[pl.DataFrame]:
     if "control" not in tests.columns:
-        kinds = [pl.when(pl.col(load) > 0).then(pl.lit(k)) for k, load in LOAD_OF.items() if load in tests]
+        kinds = [
+            pl.when(pl.col(load) > 0).then(pl.lit(k))
+            for k, load in LOAD_OF.items()
+            if load in tests
+        ]
         tests = tests.with_columns(control=pl.coalesce(kinds))
     return tests.partition_by("material", "control", maintain_order=True)
 
@@ -110,11 +114,11 @@ def judge_batch(
     known = model.tests_of(material).filter(control=control)
     if known.is_empty():
         raise ModelError(
-            f"The model has no {control}-controlled tests of {material!r} to compare the batch with."
+            f"The model has no {control}-controlled tests of {material!r} to compare with."
         )
     judged = tests[np.unique(np.linspace(0, tests.height - 1, MOST_TESTS).round().astype(int))]
-    runout = judged.get_column("runout", default=pl.Series([False] * len(judged)))
-    runout = runout.cast(pl.Boolean).fill_null(False).to_numpy()
+    flags = judged.get_column("runout", default=pl.Series([False] * len(judged)))
+    runout = flags.cast(pl.Boolean).fill_null(False).to_numpy()
     # A batch's own low strength must not excuse its short lives.
     rows = judged.drop({*HEAT} - {"diameter_mm"}, strict=False)
     residuals = _Residuals.of(model, rows, LOAD_OF[control], runout, known["campaign"].n_unique())
@@ -129,27 +133,33 @@ def judge_batch(
 
     lower, upper = interval(measured, (1 - level) / 2)
     shown, _ = interval(measured, FALSE_ALARM)
-    least, most = interval(ordinary, FALSE_ALARM)
+    _, most = interval(ordinary, FALSE_ALARM)
     is_better = interval(ordinary, FALSE_OUTLIER)[0] > 1
     outlier = residuals.outlier()
     if most < 1:
         verdict, reason = WORSE, "That is short of the usual spread between batches."
     elif outlier is not None:
-        verdict, reason = TOO_FEW, (
-            f"The specimen that broke at {judged['cycles'][outlier]:,.0f} cycles fell far short of "
-            "the material: find its cause, and test more."
+        verdict, reason = (
+            TOO_FEW,
+            (
+                f"The specimen that broke at {judged['cycles'][outlier]:,.0f} cycles fell far "
+                "short of the material: find its cause, and test more."
+            ),
         )
     elif shown <= least_ratio:
         verdict, reason = TOO_FEW, f"They cannot rule out {least_ratio:g} times the life."
     elif tests.height < LEAST_TESTS:
         verdict, reason = TOO_FEW, f"A batch needs {LEAST_TESTS} tests to pass."
     elif is_better:
-        verdict, reason = AS_GOOD, (
-            "That is longer than batches usually differ by, so check the loads and the units."
+        verdict, reason = (
+            AS_GOOD,
+            ("That is longer than batches usually differ by, so check the loads and the units."),
         )
     else:
         verdict, reason = AS_GOOD, "That is within the usual spread between batches."
-    sampled = [f"{len(judged)} of the tests, evenly spaced, were judged."] * (len(judged) < len(tests))
+    sampled = [f"{len(judged)} of the tests, evenly spaced, were judged."] * (
+        len(judged) < len(tests)
+    )
     return Verdict(
         material,
         control,
@@ -187,7 +197,9 @@ class _Residuals:
     def of(
         cls, model: LifeModel, rows: pl.DataFrame, load: str, runout: np.ndarray, campaigns: int
     ) -> "_Residuals":
-        as_tested, new = (rows.with_columns(campaign=pl.lit(name, pl.String)) for name in (None, _NEW_CAMPAIGN))
+        as_tested, new = (
+            rows.with_columns(campaign=pl.lit(name, pl.String)) for name in (None, _NEW_CAMPAIGN)
+        )
         cycles = rows["cycles"].to_numpy().astype(float)
         if not hasattr(model, "strength"):  # INTERIM
             lives = model.predict(as_tested)
@@ -207,7 +219,9 @@ class _Residuals:
         own = scatter + np.diag(of_new) - 2 * of_new @ weights + shared_by_new
         if campaigns > 1:
             # Such a material is answered for as a new campaign, whose spread the ratio leaves out.
-            shared = max(shared - (weights @ model.batch_spread(as_tested)) ** 2, shared / campaigns)
+            shared = max(
+                shared - (weights @ model.batch_spread(as_tested)) ** 2, shared / campaigns
+            )
         return cls(k * values, runout, own, shared, shared_by_new)
 
     def profiles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

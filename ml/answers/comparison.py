@@ -54,7 +54,10 @@ class Comparison(Drawn):
     @property
     def sentence(self) -> str:
         middle = self.table.row(self.table.height // 2, named=True)
-        above, below = (self.table["strength_ratio_lower"] > 1, self.table["strength_ratio_upper"] < 1)
+        above, below = (
+            self.table["strength_ratio_lower"] > 1,
+            self.table["strength_ratio_upper"] < 1,
+        )
         finding = "The tests do not tell A from B"
         if above.any() and below.any():
             finding = "The curves cross"
@@ -87,14 +90,18 @@ def compare_curves(
         raise ModelError(f"A and B are the same curve: {a.title}.")
     lives = np.array(cycles, dtype=float) if len(cycles) else _shared_lives(a, b)
     rows = [at_loads(curve.condition, a.load, np.ones(len(lives))) for curve in (a, b)]
-    first, second = (c.model.strength(r, lives, level=level) for c, r in zip((a, b), rows, strict=True))
+    first, second = (
+        c.model.strength(r, lives, level=level) for c, r in zip((a, b), rows, strict=True)
+    )
 
     def both(name: str) -> np.ndarray:
         return np.array([first[name].to_numpy(), second[name].to_numpy()])
 
     variance = (both("load_sd_log10") ** 2).sum(axis=0)
     if a.model is b.model and a.condition["material"][0] == b.condition["material"][0]:
-        joint = a.model.strength_covariance(pl.concat(rows, how="diagonal_relaxed"), np.tile(lives, 2))
+        joint = a.model.strength_covariance(
+            pl.concat(rows, how="diagonal_relaxed"), np.tile(lives, 2)
+        )
         difference = np.hstack([np.eye(len(lives)), -np.eye(len(lives))])
         variance = np.diag(difference @ joint @ difference.T)
     deviation, strengths = np.sqrt(np.maximum(variance, 1e-12)), both("load_median")
@@ -104,7 +111,10 @@ def compare_curves(
     def life_ratio(stronger: np.ndarray | float) -> np.ndarray:
         """If A were stronger against B by this factor, half of it from each."""
         shift = np.sqrt(stronger)
-        of_a, of_b = (c.lives(s)["cycles_median"].to_numpy() for c, s in ((a, load / shift), (b, load * shift)))
+        of_a, of_b = (
+            c.lives(s)["cycles_median"].to_numpy()
+            for c, s in ((a, load / shift), (b, load * shift))
+        )
         return np.where(np.maximum(of_a, of_b) < LONGEST, of_a / of_b, np.nan)
 
     chance = np.vectorize(NormalDist().cdf)

@@ -30,7 +30,7 @@ _SHARE = (pl.col("damage_median") / pl.sum("damage_median")).fill_nan(0).alias("
 
 @dataclass(frozen=True)
 class Damage(Drawn):
-    """Miner sums, of which 1 means failure. `table` ranks the loadings, and the rest is the worst's.
+    """Miner sums, of which 1 means failure. `table` ranks the loadings; the rest is the worst's.
 
     The interval is for one specimen, which is equally weak or strong in every cycle. It leaves out
     the error of Miner's rule itself.
@@ -159,7 +159,9 @@ def miner_damage(
     ranked = (
         miner.table()
         .with_row_index()
-        .sort("static_failure", "damage_median", "damage_design", descending=True, maintain_order=True)
+        .sort(
+            "static_failure", "damage_median", "damage_design", descending=True, maintain_order=True
+        )
     )
     table, worst = ranked.drop("index"), loadings[ranked["index"][0]]
     row = table.row(0, named=True)

@@ -30,7 +30,9 @@ class Drawn:
         return as_html(self.picture(), self.simulated, self.summary(), self.notes)
 
 
-def as_html(picture: "Picture", simulated: bool, table: pl.DataFrame, notes: tuple[str, ...]) -> str:
+def as_html(
+    picture: "Picture", simulated: bool, table: pl.DataFrame, notes: tuple[str, ...]
+) -> str:
     def row(cells: list[object] | tuple[object, ...], tag: str) -> str:
         texts = ("" if c is None else f"{c:.4g}" if isinstance(c, float) else str(c) for c in cells)
         return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in texts)}</tr>"

@@ -89,11 +89,17 @@ def evaluate_curve(
     if found.cycles:
         design = {"survival": probabilities.survival, "confidence": probabilities.confidence}
         with found.attempt(LIFE_MODEL):
-            allowed = allowable_load(model, condition, load, found.cycles, **design, extrapolate=True)
+            allowed = allowable_load(
+                model, condition, load, found.cycles, **design, extrapolate=True
+            )
             strengths = {"median_strength": allowed.median, "design_strength": allowed.design}
             found.estimates[LIFE_MODEL] = [
                 Estimate("at_cycles", found.cycles),
-                *(Estimate(quantity, factor * value) for quantity, value in strengths.items() if value),
+                *(
+                    Estimate(quantity, factor * value)
+                    for quantity, value in strengths.items()
+                    if value
+                ),
             ]
     drawn = np.geomspace(loads[0] / 2.5, loads[-1] * 1.2, 150)
     curve = life_curve(model, condition, load, drawn / factor, **asked)

@@ -37,7 +37,9 @@ def on_curve(tests: pl.DataFrame, condition: pl.DataFrame) -> pl.Series:
         elif name in NUMBERS:
             slack = SAME_C if name == "temperature_c" else SAME_SHARE * min(abs(value), 1e9)
             slack = max(slack, 0.02) if name.endswith("_ratio") else slack
-            same.append(tested.is_between(value - slack, value + slack).fill_null(name in _INCIDENTAL))
+            same.append(
+                tested.is_between(value - slack, value + slack).fill_null(name in _INCIDENTAL)
+            )
         else:
             same.append((tested.str.to_lowercase() == value.lower()).fill_null(name in _INCIDENTAL))
     matches = tests.select(pl.all_horizontal(same)).to_series()

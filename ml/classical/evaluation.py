@@ -1,4 +1,4 @@
-"""Every classical method on one curve's tests, with the reason for each that they cannot support."""
+"""Every classical method on one curve's tests, or the reason why they cannot support it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,7 +34,8 @@ SOURCES = {
     RANDOM_LIMIT: "Pascual and Meeker (1999), normal-normal, in natural logarithms of cycles and "
     "load. Bounds by profile likelihood.",
     STAIRCASE: "Dixon and Mood (1948).",
-    "Coffin-Manson": "Plastic strain amplitude = epsilon_f_prime (2N)^c (Manson 1953, Coffin 1954).",
+    "Coffin-Manson": "Plastic strain amplitude = epsilon_f_prime (2N)^c (Manson 1953, "
+    "Coffin 1954).",
     "Basquin": "Stress amplitude = sigma_f_prime (2N)^b (Basquin 1910).",
     "cyclic curve": "Stress amplitude = K_prime (plastic strain amplitude)^n_prime (Ramberg and "
     "Osgood 1943).",
@@ -124,13 +125,6 @@ def _lines(found: Findings, slope: float | None, probabilities: Probabilities) -
             if found.cycles:
                 found.estimates[method] += _strengths(line, found.cycles, probabilities)
             found.notes += _remarks(method, line, found)
-    if found.lines and found.cycles:
-        shortest, longest = fractures.cycles.min(), fractures.cycles.max()
-        if not shortest <= found.cycles <= longest:
-            found.notes.append(
-                f"The lines are extrapolated to {found.cycles:,.0f} cycles: the fractures lasted "
-                f"{shortest:,.0f} to {longest:,.0f}."
-            )
 
 
 def _strengths(line: Line, cycles: float, probabilities: Probabilities) -> list[Estimate]:
@@ -154,7 +148,16 @@ def _remarks(method: str, line: Line, found: Findings) -> Iterator[str]:
         yield "The fixed slope leaves out the run-outs."
     if line.lack_of_fit is not None and line.lack_of_fit < SIGNIFICANT:
         fault = f"a slope of {line.k:g}" if method == FIXED_SLOPE else f"the {method} line"
-        yield f"The tests depart from {fault} (p = {line.lack_of_fit:.2g}), so its bounds may not hold."
+        yield (
+            f"The tests depart from {fault} (p = {line.lack_of_fit:.2g}), so its bounds may not "
+            "hold."
+        )
+    lives = line.tests.fractures.cycles
+    if found.cycles and not lives.min() <= found.cycles <= lives.max():
+        yield (
+            f"The {method} line is extrapolated to {found.cycles:,.0f} cycles: its fractures "
+            f"lasted {lives.min():,.0f} to {lives.max():,.0f}."
+        )
     if found.cycles and found.estimates[method][-1].quantity != "design_strength":
         yield f"The slope of the {method} line is too unsure to give a design strength."
 
@@ -181,7 +184,11 @@ def _strain_life(found: Findings, fractures: pl.DataFrame, probabilities: Probab
 
     moduli = column("modulus_gpa").drop_nulls().to_numpy()
     outcomes = strain_life.Outcomes.completed(
-        Programme(*(column(n).to_numpy() for n in ("strain_amplitude", "cycles")), np.zeros(len(fractures), bool)),
+        Programme(
+            column("strain_amplitude").to_numpy(),
+            column("cycles").to_numpy(),
+            np.zeros(len(fractures), bool),
+        ),
         column("stable_stress_amplitude_mpa").to_numpy(),
         column("plastic_strain_amplitude").to_numpy(),
         float(np.median(moduli)) if len(moduli) else None,

@@ -27,7 +27,11 @@ class Outcomes:
 
     @classmethod
     def completed(
-        cls, fractures: Programme, stress: np.ndarray, plastic: np.ndarray, modulus_gpa: float | None
+        cls,
+        fractures: Programme,
+        stress: np.ndarray,
+        plastic: np.ndarray,
+        modulus_gpa: float | None,
     ) -> Self:
         """With the modulus, either outcome gives the other. With both, they give the modulus."""
         if modulus_gpa:
@@ -116,7 +120,7 @@ def transition(outcomes: Outcomes) -> list[Estimate]:
 
 
 def reinforcing_steel(outcomes: Outcomes) -> list[Estimate]:
-    """Cf and alpha of `-CMFatigue`, in which each half cycle uses (plastic *range* / Cf)^(1/alpha)."""
+    """Under `-CMFatigue`, each half cycle uses (plastic *range* / Cf)^(1/alpha)."""
     law = coffin_manson(outcomes)
     return [Estimate("Cf", 2 * law.coefficient), Estimate("alpha", -law.exponent)]
 
@@ -127,7 +131,9 @@ def _require_stress(outcomes: Outcomes) -> None:
 
 
 def _power_law(fractures: Programme, amplitude: np.ndarray, name: str) -> PowerLaw:
-    line = least_squares(Programme(amplitude, fractures.cycles, fractures.runout).take(amplitude > 0))
+    line = least_squares(
+        Programme(amplitude, fractures.cycles, fractures.runout).take(amplitude > 0)
+    )
     if line.k <= stdtrit(line.freedom, 0.95) * line.scatter * np.sqrt(line.covariance[1, 1]):
         raise Unsupported(f"the life does not clearly fall as the {name} rises.")
     return PowerLaw(line)

@@ -59,10 +59,18 @@ class Rainflow:
             self._samples = np.resize(self._samples, 2 * room)
         peaks, places = np.empty((2, room // 2)), np.empty((2, room // 2), np.int64)
         self._depth, closed = _four_point(
-            block[samples], samples + self._seen, self._values, self._samples, self._depth, peaks, places
+            block[samples],
+            samples + self._seen,
+            self._values,
+            self._samples,
+            self._depth,
+            peaks,
+            places,
         )
         self._seen += len(block)
-        return _between(peaks[0, :closed], peaks[1, :closed], 1, places[0, :closed], places[1, :closed])
+        return _between(
+            peaks[0, :closed], peaks[1, :closed], 1, places[0, :closed], places[1, :closed]
+        )
 
 
 def count_cycles(blocks: Iterable[np.ndarray]) -> Iterator[Cycles]:

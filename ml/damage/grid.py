@@ -52,7 +52,9 @@ class Grid:
         low = steps(least / largest) if least > 0 else -steps(-least / smallest)
         high = -steps(-greatest / largest) if greatest < 0 else steps(greatest / smallest)
         ratios = np.arange(np.floor(low), np.ceil(high) + 1) if has_means else np.zeros(2)
-        peak, ratio = (a.ravel() / STEPS_PER_OCTAVE for a in np.meshgrid(peaks, ratios, indexing="ij"))
+        peak, ratio = (
+            a.ravel() / STEPS_PER_OCTAVE for a in np.meshgrid(peaks, ratios, indexing="ij")
+        )
         amplitude = 2 ** (peak - np.abs(ratio))
         mean = np.sign(ratio) * (2**peak - amplitude) if has_means else None
         table = damage.at(amplitude, mean).T.reshape(len(peaks), len(ratios), -1)
@@ -65,7 +67,9 @@ class Grid:
         peak = np.log2(np.abs(offset) + size)
         ratio = np.copysign(peak - np.log2(size), offset)
         values = np.empty((self.table.shape[2], len(size)), np.float32)
-        x, y = (STEPS_PER_OCTAVE * a - float(o) for a, o in zip((peak, ratio), self.origin, strict=True))
+        x, y = (
+            STEPS_PER_OCTAVE * a - float(o) for a, o in zip((peak, ratio), self.origin, strict=True)
+        )
         _bilinear(x, y, self.table, values)
         return values
 

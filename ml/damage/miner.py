@@ -58,7 +58,9 @@ class Miner:
         counted, damage, flagged = once[:, 0], once[:, 1:5], once[:, 5:]
         largest = np.array([loading.extent.amplitude for loading in self.loadings])
         static = self._static_failures()
-        cycles = np.broadcast_to(self.settings.equivalent_cycles or counted, counted.shape).astype(float)
+        cycles = np.broadcast_to(self.settings.equivalent_cycles or counted, counted.shape).astype(
+            float
+        )
         equivalent = np.zeros_like(counted)
         if (does_damage := damage[:, 0] > 0).any():
             per_cycle = damage[does_damage, 0] / cycles[does_damage]

@@ -33,7 +33,8 @@ def verdict_picture(verdicts: Sequence["Verdict"]) -> Picture:
         if np.isfinite(verdict.life_ratio):
             axis.axhline(verdict.life_ratio, color=VERMILION)
         axis.plot(loads[~runout], ratios[~runout], "o", color="black", label="fractures")
-        axis.plot(loads[runout], ratios[runout], "^", color=GREY, label="run-outs (at least)")
+        if any(one.specimens["runout"].any() for one in shown):
+            axis.plot(loads[runout], ratios[runout], "^", color=GREY, label="run-outs (at least)")
         axis.set(yscale="log", ylim=(low, high), ylabel="life over the material's")
         axis.set_xlabel(f"{verdict.control} amplitude ({'%' if is_strain else 'MPa'})")
         subject = f"{verdict.material}: " if len(verdicts) > 1 else ""

@@ -12,7 +12,6 @@ from cyclewise.ml.figures.canvas import (
     VERMILION,
     Picture,
     canvas,
-    label,
     log_ticks,
     plain,
 )
@@ -86,7 +85,9 @@ def curve_picture(
 
     shown = [*tests.filter(in_view)["cycles"]]
     if allowable:
-        value = f"{100 * allowable[1]:.3g}%" if load.startswith("strain") else f"{allowable[1]:.4g} MPa"
+        value = (
+            f"{100 * allowable[1]:.3g}%" if load.startswith("strain") else f"{allowable[1]:.4g} MPa"
+        )
         name = f"allowable for {allowable[0]:,.0f} cycles: {value}"
         axis.plot(*allowable, "D", color=VERMILION, markeredgecolor="black", label=name, zorder=5)
         shown.append(allowable[0])
@@ -121,7 +122,7 @@ def comparison_picture(comparison: "Comparison") -> Picture:
     errors = [ratio - table["strength_ratio_lower"], table["strength_ratio_upper"] - ratio]
     ratios.errorbar(table["cycles"], ratio, np.array(errors), fmt="o-", color="black", capsize=3)
     ratios.axhline(1, color="#666666", linewidth=1)
-    ratios.set(xscale="log", xlabel=f"life ({label('cycles')})", ylabel="strength of A over that of B")
+    ratios.set(xscale="log", xlabel="life (cycles)", ylabel="strength of A over that of B")
     log_ticks(ratios.xaxis)
     figure.legend(loc="outside lower center", fontsize=9)
     caption = (
@@ -132,13 +133,16 @@ def comparison_picture(comparison: "Comparison") -> Picture:
 
 
 def _draw_curve(axis: Axes, lives: pl.DataFrame, colour: str, name: str, band: str | None) -> None:
-    y, shade = lives.to_series(), {"color": colour, "alpha": 0.18, "linewidth": 0, "label": band}
-    axis.fill_betweenx(y, lives["cycles_lower"], lives["cycles_upper"], **shade)
+    y, ends = lives.to_series(), (lives["cycles_lower"], lives["cycles_upper"])
+    axis.fill_betweenx(y, *ends, color=colour, alpha=0.18, linewidth=0, label=band)
     axis.plot(lives["cycles_median"], y, color=colour, label=name)
 
 
 def _lives_in_view(lives: pl.DataFrame, marked: np.ndarray) -> np.ndarray:
     """Below a fatigue limit lives have no end, so the axis stops a decade past what is marked."""
-    shortest, longest = lives["cycles_design"].to_numpy().min(), lives["cycles_upper"].to_numpy().max()
+    shortest, longest = (
+        lives["cycles_design"].to_numpy().min(),
+        lives["cycles_upper"].to_numpy().max(),
+    )
     end = 10 * marked.max() if len(marked) else 1e8
     return np.append(marked, [shortest, min(longest, max(end, 100 * shortest))])

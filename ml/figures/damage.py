@@ -9,9 +9,13 @@ from cyclewise.ml.answers.damage import CLASSES, Damage
 from cyclewise.ml.damage.loadings import Sampled
 from cyclewise.ml.figures.canvas import BLUE, GREY, VERMILION, Picture, canvas, plain
 
-
 RANKED = 15
-_EXTRAPOLATED: dict[str, Any] = {"facecolor": "none", "edgecolor": "black", "hatch": "///", "linewidth": 0}
+_EXTRAPOLATED: dict[str, Any] = {
+    "facecolor": "none",
+    "edgecolor": "black",
+    "hatch": "///",
+    "linewidth": 0,
+}
 
 
 def damage_picture(damage: Damage) -> Picture:
@@ -20,8 +24,9 @@ def damage_picture(damage: Damage) -> Picture:
     figure, axes = canvas(1, len(panels), height=4.4)
     for draw, axis in zip(panels, axes, strict=True):
         draw(axis, damage)
+        axis.ticklabel_format(axis="x" if draw is _ranking else "y", scilimits=(-2, 4))
     pairs = (zip(*axis.get_legend_handles_labels()[::-1], strict=True) for axis in axes)
-    legend = {name: handle for pair in pairs for name, handle in pair}
+    legend = {name: handle for pair in [*pairs][::-1] for name, handle in pair}
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, fontsize=9)
     return Picture(damage.title, damage.sentence, figure)
 
@@ -31,8 +36,8 @@ def _over_time(axis: Axes, damage: Damage) -> None:
     along = "time" if "time" in running else "sample"
     if running.height:
         shown = running[np.unique(np.linspace(0, running.height - 1, 2000).astype(int))]
-        x, band = shown[along], {"color": BLUE, "alpha": 0.18, "linewidth": 0, "label": "interval"}
-        axis.fill_between(x, shown["damage_lower"], shown["damage_upper"], step="post", **band)
+        x, ends = shown[along], (shown["damage_lower"], shown["damage_upper"])
+        axis.fill_between(x, *ends, step="post", color=BLUE, alpha=0.18, lw=0, label="interval")
         axis.step(x, shown["damage_median"], where="post", color=BLUE, label="median")
         axis.step(x, shown["damage_design"], "--", where="post", color=VERMILION, label="design")
         if damage.extrapolated_share:

@@ -26,14 +26,20 @@ def evaluation_picture(evaluation: "Evaluation") -> Picture:
         cycles.append(found.cycles)
     y = np.geomspace(min(loads) / 1.1, max(loads) * 1.1, 100)
 
-    for (method, line), colour in zip(found.lines.items(), (VERMILION, ORANGE, PURPLE), strict=False):
+    for (method, line), colour in zip(
+        found.lines.items(), (VERMILION, ORANGE, PURPLE), strict=False
+    ):
         axis.plot(line.median(y), y, color=colour, label=f"{method}, k = {line.k:.3g}")
         if method == evaluation.line:
             band = f"{asked.level:.0%} band of that median"
-            axis.fill_betweenx(y, *line.band(y, asked.level), color=colour, alpha=0.15, lw=0, label=band)
+            axis.fill_betweenx(
+                y, *line.band(y, asked.level), color=colour, alpha=0.15, lw=0, label=band
+            )
             limit = line.tolerance_limit(y, asked.survival, asked.confidence)
             axis.plot(limit, y, "--", color=colour, label="its tolerance limit")
-            cycles.append(float(line.tolerance_limit(tests.load.max(), asked.survival, asked.confidence)))
+            cycles.append(
+                float(line.tolerance_limit(tests.load.max(), asked.survival, asked.confidence))
+            )
     x = np.geomspace(tests.cycles.min(), 3 * max(cycles), 60)
     for (method, strength), colour in zip(found.curves.items(), (GREEN, SKY), strict=False):
         axis.plot(x, [strength(life) for life in x], color=colour, label=method)
@@ -48,4 +54,6 @@ def evaluation_picture(evaluation: "Evaluation") -> Picture:
         f"Limits are for {100 * asked.survival:g}% survival with {100 * asked.confidence:g}% "
         "confidence. Only the life model borrows from other tests."
     )
-    return Picture(evaluation.title, f"{caption} {RUNOUTS}" if tests.runout.any() else caption, figure)
+    return Picture(
+        evaluation.title, f"{caption} {RUNOUTS}" if tests.runout.any() else caption, figure
+    )

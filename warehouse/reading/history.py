@@ -60,7 +60,9 @@ def read_history(
     return read
 
 
-def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None, spool: Spool) -> History:
+def _histories(
+    samples: Samples, wanted: Sequence[str], stated: Measure | None, spool: Spool
+) -> History:
     first, remarks = samples.first, []
     # A recorder's columns have no names, so they are judged by their values.
     values = {} if samples.has_header else _values(first)
@@ -107,7 +109,12 @@ def _histories(samples: Samples, wanted: Sequence[str], stated: Measure | None, 
 
 
 def _spooled(
-    samples: Samples, names: list[str], time: str | None, stated: Measure | None, remarks: list[str], spool: Spool
+    samples: Samples,
+    names: list[str],
+    time: str | None,
+    stated: Measure | None,
+    remarks: list[str],
+    spool: Spool,
 ) -> History:
     columns = {name: Column(spool) for name in names}
     times, units = Column(spool) if time else None, None

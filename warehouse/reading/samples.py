@@ -50,7 +50,8 @@ class Samples:
 
     def numbers(self, block: Block, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
         """The values of some columns, and the unit of each whose cells carry one."""
-        cells, problems, units = block[0][:, names], Problems(self.name, block[1]), {}
+        cells, problems = block[0][:, names], Problems(self.name, block[1])
+        units: dict[str, str] = {}
         text = pl.selectors.string()
         if self.mark != "point":
             # A cell with a mark that may group thousands is made null, to be read with care.

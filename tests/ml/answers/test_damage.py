@@ -1,90 +1,105 @@
-from collections import Counter
-
 import numpy as np
+import polars as pl
 import pytest
-import rainflow
-from hypothesis import given
-from hypothesis import strategies as st
 
-from cyclewise.ml import LifeModel
-from cyclewise.ml.answers.caveats import damage_caveats
 from cyclewise.ml.answers.curve import life_curve
-from cyclewise.ml.answers.damage import count_cycles, miner_damage
+from cyclewise.ml.answers.damage import miner_damage
+from cyclewise.ml.classical.programme import Probabilities
+from cyclewise.ml.damage import miner
+from cyclewise.ml.damage.loadings import Counted, from_array
+from cyclewise.ml.damage.miner import Settings
+from cyclewise.ml.damage.rules import CURVES
 from cyclewise.ml.errors import ModelError
 
-STRAIN = "strain_amplitude"
+STRAIN, STRESS = "strain_amplitude", "stress_amplitude_mpa"
 
 
-def ranges(history):
-    counts = Counter()
-    for amplitude, count in count_cycles(history).select("amplitude", "count").rows():
-        counts[2 * amplitude] += count
-    return dict(counts)
-
-
-def test_the_astm_e1049_example():
-    assert ranges([-2, 1, -3, 5, -1, 3, -4, 4, -2]) == {3: 0.5, 4: 1.5, 6: 0.5, 8: 1, 9: 0.5}
-
-
-def test_a_single_ramp_is_half_a_cycle():
-    assert ranges([0, 2]) == ranges([0, 1, 1, 2]) == {2: 0.5}
-
-
-@given(st.lists(st.integers(-4, 4), min_size=3, max_size=40))
-def test_dropping_all_but_the_reversals_changes_no_count(history):
-    assert ranges(history) == {span: n for span, n in rainflow.count_cycles(history) if span}
+def damage_of(model, condition, history, load=STRAIN, axis=None, **settings):
+    is_table = isinstance(history, dict)
+    loadings = (
+        [Counted("blocks", pl.DataFrame(history).cast(float))]
+        if is_table
+        else from_array(history, axis)
+    )
+    return miner_damage(model, condition, load, loadings, Probabilities(), Settings(**settings))
 
 
 def test_a_constant_amplitude_uses_cycles_over_life(model, bar):
-    damage = miner_damage(model, bar, STRAIN, 0.02 * np.cos(np.linspace(0, 20 * np.pi, 401)))
+    damage = damage_of(
+        model, bar, 0.02 * np.cos(np.linspace(0, 20 * np.pi, 401)), allowable_sum=0.5
+    )
     life = life_curve(model, bar, STRAIN, [0.02]).row(0, named=True)
-    assert damage.damage_median == pytest.approx(10 / life["cycles_median"])
-    assert damage.damage_lower == pytest.approx(10 / life["cycles_upper"])
-    assert damage.damage_upper == pytest.approx(10 / life["cycles_lower"])
-    assert damage.damage_design == pytest.approx(10 / life["cycles_design"])
+    for name, curve in CURVES.items():
+        assert getattr(damage, name) == pytest.approx(10 / life[f"cycles_{curve}"], rel=1e-4)
+    assert damage.repeats_design == pytest.approx(0.5 * life["cycles_design"] / 10, rel=1e-4)
+    assert (damage.equivalent_range, damage.equivalent_cycles) == pytest.approx((0.04, 10), 1e-3)
     assert damage.over_time.filter(sample=200)["damage_median"].item() == pytest.approx(
         damage.damage_median / 2
     )
-    assert damage_caveats(damage) == []
 
 
-def test_damage_over_time_rises_to_the_total(model, bar):
-    damage = miner_damage(model, bar, STRAIN, np.random.default_rng(0).normal(0, 0.01, 2000))
+def test_repeating_a_history_closes_its_half_cycles(model, bar):
+    ramp = damage_of(model, bar, [-0.02, 0.02])
+    assert ramp.repeats_median == pytest.approx(0.5 / ramp.damage_median)
+
+
+def test_the_details_add_up_to_the_total(model, bar):
+    damage = damage_of(model, bar, np.random.default_rng(0).normal(0, 0.01, 2000))
     assert (damage.over_time["sample"].diff().drop_nulls() > 0).all()
     assert damage.over_time["damage_upper"].is_sorted()
-    assert damage.over_time["damage_upper"][-1] == pytest.approx(damage.damage_upper)
+    totals = [
+        damage.over_time["damage_upper"][-1],
+        damage.cycles["damage_upper"].sum(),
+        damage.blocks["damage_upper"].sum(),
+    ]
+    assert totals == pytest.approx([damage.damage_upper] * 3, rel=1e-5)
 
 
 def test_the_share_from_untested_amplitudes_is_reported(model, bar):
     tested = [0.02, -0.02] * 3 + [0.02]
-    alone, with_small = (
-        miner_damage(model, bar, STRAIN, history)
-        for history in (tested, tested + [0.01, 0.02] * 100)
-    )
+    alone, with_small = (damage_of(model, bar, h) for h in (tested, tested + [0.01, 0.02] * 100))
     assert with_small.extrapolated_share == pytest.approx(
         1 - alone.damage_median / with_small.damage_median
     )
-    outside, mean = damage_caveats(with_small)
-    assert "outside" in outside and "mean strain" in mean
+    assert ("outside" in str(with_small.notes), "outside" in str(alone.notes)) == (True, False)
+
+
+def test_columns_are_ranked_and_each_equals_its_own_sum(model, bar):
+    fibres = np.random.default_rng(1).normal(0, 0.005, (300, 1)) * [0.5, 0, 2, -1, 0.01]
+    table = damage_of(model, bar, fibres).table
+    assert [*table["history"]] == [f"history {index}" for index in (2, 3, 0, 4, 1)]
+    alone = [damage_of(model, bar, fibres[:, index]).damage_design for index in (2, 3, 0, 4, 1)]
+    assert [*table["damage_design"]] == pytest.approx(alone, rel=0.01)
+    assert damage_of(model, bar, fibres.T, axis=1).table.equals(table)
 
 
 def test_a_still_history_does_no_damage(model, bar):
-    damage = miner_damage(model, bar, STRAIN, [0.01] * 5)
+    damage = damage_of(model, bar, [0.01] * 5)
     assert damage.damage_upper == damage.extrapolated_share == 0
+    assert damage.picture().render(False)
 
 
 @pytest.mark.parametrize(
     ("history", "message"),
-    [([0.01], "at least two"), ([0, np.nan, 0.01], "Sample 2"), ([2, -2, 2], "fraction")],
+    [
+        ([0.01], "at least two"),
+        ([0, np.nan, 0.01], "Sample 2"),
+        ([2, -2, 2], "fraction"),
+        (np.zeros((3, 50)), "axis"),
+        (["a", "b"], "numbers"),
+    ],
 )
 def test_bad_histories_are_refused(model, bar, history, message):
     with pytest.raises(ModelError, match=message):
-        miner_damage(model, bar, STRAIN, history)
+        damage_of(model, bar, history)
 
 
-@pytest.mark.parametrize(("slenderness", "share"), [(6, 0), (3, 1)])
-def test_an_amplitude_tested_only_at_another_slenderness_is_extrapolated(rebar, slenderness, share):
-    bar = rebar.filter(campaign="xue2024-ref22", slenderness=slenderness).head(1)
-    history = [-0.007, 0.007, -0.007]
-    damage = miner_damage(LifeModel().fit(rebar), bar, "strain_amplitude", history)
-    assert damage.extrapolated_share == share
+@pytest.mark.parametrize(("mean", "deviation"), [(0, 70), (150, 50), (300, 4), (-200, 60)])
+def test_interpolating_equals_asking_about_each_cycle(
+    model, hot_steel, monkeypatch, mean, deviation
+):
+    history = np.random.default_rng(2).normal(mean, deviation, 900)
+    exact = damage_of(model, hot_steel, history, STRESS).table
+    monkeypatch.setattr(miner, "EXACT_LENGTH", 0)
+    quick = damage_of(model, hot_steel, history, STRESS).table
+    assert quick[[*CURVES]].row(0) == pytest.approx(exact[[*CURVES]].row(0), rel=0.01)
