@@ -154,6 +154,6 @@ def test_the_manuals_python_runs(serving):
 
 
 def test_other_columns_pass_through_whatever_they_are_called(serving):
-    others = {"row": "a", "question": "b", "kind": "c", "slenderness tested": "d"}
+    others = {"row": "a", "question": "b", "kind": "c", "index": "d"}
     answer = predict(serving, material=BSB, slenderness=6, **others)
     assert answer == predict(serving, material=BSB, slenderness=6) | others
