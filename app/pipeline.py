@@ -1,62 +1,79 @@
-"""The Dagster definitions with the report added, for the UI to serve and `run` to execute."""
+"""Bring a workspace up to date: the body of `cyclewise run` and `Lab.run`. Nothing here prints."""
 
-import os
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
-import dagster as dg
-from sqlalchemy.exc import OperationalError
+from cyclewise.app.summary import problems, surprises
+from cyclewise.ml.effort import FULL, LIGHT
+from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.orchestration.cleaning import is_whole, publish
+from cyclewise.orchestration.environment import without_their_settings
+from cyclewise.orchestration.staleness import stale_studies, study_states, waiting_work
+from cyclewise.orchestration.startup import start
+from cyclewise.orchestration.study_files import read_study_files
+from cyclewise.warehouse.database import connect, hold
+from cyclewise.warehouse.inbox import Outcome, take_in
+from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.settings import read_settings
+from cyclewise.warehouse.workspace import Workspace, now
 
-from cyclewise.orchestration.assets.studies import STUDIES
-from cyclewise.orchestration.automation import QUIET
-from cyclewise.orchestration.definitions import definitions
-from cyclewise.orchestration.instance import open_instance
-from cyclewise.orchestration.runtime import Runtime
-from cyclewise.warehouse.workspace import Workspace, write_whole
-
-
-@dg.asset(
-    deps=["leaderboard", "transfer_verdicts", "paper_comparison", "feature_importance"],
-    partitions_def=STUDIES,
-    group_name="results",
-    kinds={"html"},
-)
-def report(
-    context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
-) -> dg.MaterializeResult:
-    """The study as one self-contained HTML file, in the workspace's `reports` folder."""
-    from cyclewise.app.lab import Lab
-    from cyclewise.app.report.pages import study_report
-
-    runtime.progress("report", 0, 1)
-    path = runtime.workspace.report(context.partition_key)
-    write_whole(path, study_report(Lab(runtime.workspace.root), context.partition_key).encode())
-    runtime.progress("report", 1, 1)
-    return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(path)})
+# Told a stage's name, and how many of how many tasks are finished. A job's start has no tasks.
+Progress = Callable[[str, int, int], None]
 
 
-@dg.definitions
-def served() -> dg.Definitions:
-    """What `cyclewise ui` loads. Its servers are told the workspace through the environment."""
-    return definitions(Runtime(Workspace(Path(os.environ["CYCLEWISE_WORKSPACE"]))), [report])
+class UnknownStudy(ModelError):
+    pass
 
 
-def execute(runtime: Runtime, study: str | None = None, full: bool = False) -> str | None:
-    """Run a study's job, or with no study the serving job. Return the cause if it fails."""
-    config = {"ops": {"study_splits": {"config": {"full": full}}}} if study else {}
-    job = definitions(runtime, [report]).resolve_job_def(
-        "run_study" if study else "serve_new_tests"
-    )
-    try:
-        with open_instance(runtime.workspace) as instance:
-            result = job.execute_in_process(
-                QUIET | config, instance, partition_key=study, raise_on_error=False
-            )
-    except OperationalError as error:
-        return f"Dagster cannot write its run history. Is the disk full? ({error.orig})"
-    if result.success:
-        return None
-    for event in result.get_step_failure_events():
-        if error_info := event.step_failure_data.error:
-            kind, _, message = (error_info.cause or error_info).message.strip().partition(": ")
-            return message if kind.startswith("cyclewise.") else f"{kind}: {message}"
-    return "The run failed. Its log is in `cyclewise ui`."
+@dataclass(frozen=True)
+class Run:
+    arrivals: list[Outcome]  # the files of the inbox
+    failures: dict[str, str] = field(default_factory=dict)  # each subject, and the cause
+    warnings: list[str] = field(default_factory=list)  # batches that surprised the model
+
+
+def run(
+    workspace: Workspace,
+    studies: Sequence[str] = (),
+    full: bool = False,
+    progress: Progress | None = None,
+) -> Run:
+    """Load the inbox, refit the serving model, then rerun these studies, or all, if stale."""
+    start(workspace)
+    read_settings(workspace)
+    known = read_study_files(workspace)
+    for name in studies:
+        if name not in known:
+            raise UnknownStudy(f"no study {name!r}{suggest(name, known)}")
+
+    began, outcome = now(), Run(take_in(workspace, wait=True))
+    with hold(workspace.internal / "refresh.lock", "another run's work on the serving model"):
+        if waiting_work(workspace) and (cause := _execute(workspace, None, full, progress)):
+            outcome.failures["The serving model"] = cause
+    with connect(workspace) as connection:
+        if not is_whole(connection):
+            return outcome
+    for name in stale_studies(workspace, study_states(workspace), FULL if full else LIGHT):
+        if (not studies or name in studies) and (
+            cause := _execute(workspace, name, full, progress)
+        ):
+            outcome.failures[f"Study {name}"] = cause
+
+    publish(workspace)  # files of studies and dbt models may have changed, with nothing to run
+    with read_published(workspace) as published:
+        outcome.failures.update(problems(published, studies))
+        outcome.warnings.extend(f"{load}: {why}" for load, why in surprises(published, began))
+    return outcome
+
+
+def _execute(
+    workspace: Workspace, study: str | None, full: bool, progress: Progress | None
+) -> str | None:
+    if progress:
+        progress(f"Running the study {study}" if study else "Refreshing the serving model", 0, 0)
+    # In the main thread, Dagster would take Ctrl-C for itself.
+    with without_their_settings(), ThreadPoolExecutor(1) as thread:
+        from cyclewise.app.definitions import Runtime, execute
+
+        return thread.submit(execute, Runtime(workspace, progress), study, full).result()

@@ -2,8 +2,10 @@
 
 import shlex
 from collections.abc import Sequence
+from datetime import datetime
 
 from cyclewise.app.output import print_rows, say
+from cyclewise.orchestration.workspace_models import outcomes
 from cyclewise.warehouse.database import Connection
 from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.workspace import Workspace
@@ -38,16 +40,23 @@ def summarise(workspace: Workspace, names: Sequence[str]) -> None:
         say(f"{prefix} {command}")
 
 
-def problems(workspace: Workspace, names: Sequence[str]) -> dict[str, str]:
-    """Faults that stand until someone acts: a wrong study file, or a blocked model."""
-    with read_published(workspace) as published:
-        invalid = published.execute(
-            "select study, problem from studies where study_state = 'invalid'"
-        )
-        found = {f"Study {s}": why for s, why in invalid.fetchall() if not names or s in names}
-        if reason := blocked_model(published):
-            found["The serving model"] = reason
+def problems(published: Connection, names: Sequence[str]) -> dict[str, str]:
+    """Faults that stand until someone acts: a wrong file, or a blocked model."""
+    invalid = published.execute("select study, problem from studies where study_state = 'invalid'")
+    found = {f"Study {s}": why for s, why in invalid.fetchall() if not names or s in names}
+    found |= {f"dbt/{file}": why for file, _, why in outcomes(published) if why}
+    if reason := blocked_model(published):
+        found["The serving model"] = reason
     return found
+
+
+def surprises(published: Connection, since: datetime = datetime.min) -> list[tuple[str, str]]:
+    """Each load with a batch that surprised the model, newest first, and the verdict."""
+    return published.execute(
+        "select format('{} (load {})', file_name, load_id), message from batch_verdicts "
+        "where surprising and recorded_at >= ? order by load_id desc, material",
+        [since],
+    ).fetchall()
 
 
 def blocked_model(published: Connection) -> str | None:
@@ -79,6 +88,8 @@ def _findings(published: Connection, study: str) -> None:
     if leaders:
         first = 0 if len(verdicts) > 1 else 1
         print_rows(columns[first:], [row[first:] for row in leaders])
+    for (note,) in rows("select distinct note from leaderboard where study = ? and note != ''"):
+        say(note)
     for median, low, high, count, paper in rows(
         "select r2_median, r2_p10, r2_p90, evaluations, r2_paper from paper_comparison "
         "where study = ? and method = 'ann_1' and role = 'transfer' and subset = 'test' "

@@ -5,7 +5,7 @@ config-version: 2
 flags:
   send_anonymous_usage_stats: false
 
-# The tags are the four points of the pipeline at which dbt runs.
+# The tags are the points of the pipeline at which dbt runs.
 models:
   cyclewise:
     +materialized: view
@@ -25,6 +25,14 @@ models:
         +tags: normalise
       results:
         +tags: report
+    # The workspace's own models are copied here.
+    workspace:
+      +schema: workspace
+      +tags: workspace
+      +materialized: table
+      +persist_docs:
+        relation: true
+        columns: true
     marts:
       +persist_docs:
         relation: true

@@ -3,7 +3,7 @@ cyclewise:
   outputs:
     workspace:
       type: duckdb
-      path: "{{ env_var('CYCLEWISE_DATABASE') }}"
+      path: warehouse.duckdb
       threads: 1
       keep_open: false
       config_options:

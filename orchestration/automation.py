@@ -1,48 +1,39 @@
-"""The jobs, and the sensor and schedules that launch them."""
+"""The jobs, and the sensors and schedules that watch the workspace and launch them."""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
 from cyclewise.ml.effort import LIGHT
-from cyclewise.orchestration.assets import tests
-from cyclewise.orchestration.instance import LANE_TAG, tidy
-from cyclewise.orchestration.staleness import stale_studies, waiting_work
+from cyclewise.orchestration.assets import serving, studies
+from cyclewise.orchestration.checks import CHECKS
+from cyclewise.orchestration.instance import tidy
+from cyclewise.orchestration.staleness import stale_studies, study_states, waiting_work
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.settings import read_settings
-from cyclewise.warehouse.workspace import Workspace
+from cyclewise.warehouse.workspace import Workspace, digest
 
 TRIES = 3
 WORK_TAG = "cyclewise/work"
-# Every event is in the run's history, so none is printed.
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-_SERVING = dg.AssetSelection.groups(tests.GROUP)
 
 serve_new_tests = dg.define_asset_job(
     "serve_new_tests",
-    _SERVING,
+    dg.AssetSelection.groups(serving.GROUP),
     description="Load the inbox, clean the tests, refit the life model and publish.",
-    config=QUIET,
-    run_tags={LANE_TAG: "serving"},
 )
 run_study = dg.define_asset_job(
     "run_study",
-    dg.AssetSelection.all() - _SERVING,
+    dg.AssetSelection.groups(studies.GROUP, studies.RESULTS),
     description="Split, tune, transfer, explain and publish one study.",
-    config=QUIET,
-    run_tags={LANE_TAG: "studies"},
 )
 
 
-def inbox_sensor(workspace: Workspace) -> dg.SensorDefinition:
-    @dg.sensor(
-        job=serve_new_tests,
-        minimum_interval_seconds=5,
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )
+def sensors(workspace: Workspace) -> list[dg.SensorDefinition]:
+    on = dg.DefaultSensorStatus.RUNNING
+
+    @dg.sensor(job=serve_new_tests, minimum_interval_seconds=1, default_status=on)
     def inbox(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Serves new tests, whether they came through the inbox or through `cyclewise load`."""
-        tidy(context.instance, workspace)
         recent = context.instance.get_runs(
             dg.RunsFilter(job_name=serve_new_tests.name), limit=TRIES
         )
@@ -51,12 +42,26 @@ def inbox_sensor(workspace: Workspace) -> dg.SensorDefinition:
         if not (work := waiting_work(workspace)):
             return dg.SkipReason("No new tests.")
         if [run.tags.get(WORK_TAG) for run in recent if run.is_failure] == [work] * TRIES:
-            return dg.SkipReason(
-                f"Failed {TRIES} times on these tests. The schedule will try again."
-            )
+            return dg.SkipReason(f"Failed {TRIES} times on these tests. The schedule tries again.")
         return dg.RunRequest(tags={WORK_TAG: work})
 
-    return inbox
+    @dg.sensor(minimum_interval_seconds=5, default_status=on)
+    def workspace_state(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Keeps the partitions, and the checks on files and staleness, true between runs."""
+        tidy(context.instance, workspace)
+        found = [check.find(workspace) for check in CHECKS]
+        keys = [digest(str(faults)) for faults in found]
+        before = (context.cursor or "").split()
+        return dg.SensorResult(
+            asset_events=[
+                check.evaluation(found[index])
+                for index, check in enumerate(CHECKS)
+                if before[index : index + 1] != [keys[index]]
+            ],
+            cursor=" ".join(keys),
+        )
+
+    return [inbox, workspace_state]
 
 
 def nightly_schedules(workspace: Workspace) -> list[dg.ScheduleDefinition]:
@@ -67,11 +72,13 @@ def nightly_schedules(workspace: Workspace) -> list[dg.ScheduleDefinition]:
         context: dg.ScheduleEvaluationContext,
     ) -> Iterator[dg.RunRequest | dg.SkipReason]:
         tidy(context.instance, workspace)
-        partitions = context.instance.get_dynamic_partitions("study")
-        stale = [name for name in stale_studies(workspace, LIGHT) if name in partitions]
+        states = study_states(workspace)
+        stale = stale_studies(workspace, states, LIGHT)
         yield from (dg.RunRequest(run_key=name, partition_key=name) for name in stale)
         if not stale:
-            yield dg.SkipReason("Every study is up to date.")
+            wrong = states.filter(study_state="invalid").select("study", "problem").iter_rows()
+            faults = " ".join(f"The study {name!r} cannot run: {why}" for name, why in wrong)
+            yield dg.SkipReason(faults or "Every study is up to date.")
 
     settings = read_settings(workspace)
     try:

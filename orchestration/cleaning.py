@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from cyclewise.orchestration import dbt
-from cyclewise.orchestration.study_files import survey
-from cyclewise.warehouse.database import (
-    Connection,
-    connect,
-    get_state,
-    insert,
-    set_state,
-    transaction,
-)
-from cyclewise.warehouse.publishing import is_published, publish
+from cyclewise.orchestration import dbt, workspace_models
+from cyclewise.orchestration.survey import store_survey
+from cyclewise.warehouse.database import Connection, connect, get_state, set_state, transaction
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.publishing import is_published, write_snapshot
 from cyclewise.warehouse.workspace import Workspace, digest
+
+
+class NotReady(WarehouseError):
+    """Earlier work is missing or out of date. The message names the asset that does it."""
 
 
 def raw_key(connection: Connection) -> str:
@@ -23,46 +21,58 @@ def raw_key(connection: Connection) -> str:
 
 
 def is_clean(connection: Connection) -> bool:
+    """Whether the tables of tests hold every load and correction."""
     return get_state(connection, "cleaned") == raw_key(connection)
 
 
-def clean(workspace: Workspace) -> list[Any]:
-    """Rebuild the tables of tests. They count as whole only once all their data tests pass."""
+def is_whole(connection: Connection) -> bool:
+    """Whether the tables of tests are those of one build that passed its data tests."""
+    built = get_state(connection, "views") == dbt.project_key()
+    return built and get_state(connection, "cleaned") is not None
+
+
+def require_whole(connection: Connection) -> None:
+    if not is_whole(connection):
+        raise NotReady("The tests are not cleaned yet. Run the job serve_new_tests first.")
+
+
+def clean(workspace: Workspace, *selection: str) -> list[Any]:
+    """Build the tables of tests. Only a build of them all takes in what has changed."""
     with connect(workspace) as connection:
+        whole = not selection or is_clean(connection)
         set_state(connection, "cleaned", None)
-        results = dbt.build(workspace, "clean")
-        if get_state(connection, "views") != dbt.project_key():
+        results = dbt.build(workspace, "clean", *selection)
+        if whole and get_state(connection, "views") != dbt.project_key():
             # The later stages are views. With them in place every table exists from the start.
-            dbt.invoke(workspace, "run", "--exclude", "tag:clean")
+            dbt.invoke(workspace, "run", "--exclude", "tag:clean", f"tag:{dbt.OWN}")
             set_state(connection, "views", dbt.project_key())
-        set_state(connection, "cleaned", raw_key(connection))
+        set_state(connection, "cleaned", raw_key(connection) if whole else None)
         return results
 
 
-def ensure_clean(workspace: Workspace) -> None:
+def clean_and_publish(workspace: Workspace) -> None:
+    """What a command calls after it has changed the tests, or the files that define results."""
     with connect(workspace) as connection:
         if not is_clean(connection):
             clean(workspace)
+        publish(workspace)
 
 
-def clean_and_publish(workspace: Workspace) -> None:
-    """Bring the published snapshot up to date, if it is not."""
+def publish(workspace: Workspace) -> None:
+    """Replace the snapshot, unless it already shows what the warehouse holds."""
     with connect(workspace) as connection:
-        ensure_clean(workspace)
-        files = survey(workspace, connection)
+        require_whole(connection)
         with transaction(connection):
-            # This lock is ours, so whoever put a run on trial did not live to accept it.
-            connection.execute(
-                "update results.runs set run_state = 'running' where run_state = 'candidate'"
-            )
-            connection.execute("delete from results.study_files")
-            insert(connection, "results.study_files", files)
+            files = store_survey(workspace, connection)
         states = [
             connection.execute(f"from {table} order by all").fetchall()
             for table in ("results.runs", "results.failures", "serving.versions")
         ]
-        key = digest(raw_key(connection), files.write_csv(), str(states))
+        cleaned = get_state(connection, "cleaned")
+        key = digest(str([cleaned, files, states]), dbt.own_key(workspace))
         if key != get_state(connection, "published") or not is_published(workspace):
-            publish(workspace, connection)
+            workspace_models.build(workspace, connection)
+            write_snapshot(workspace, connection)
             set_state(connection, "published", key)
-        workspace.change_marker.unlink(missing_ok=True)
+        if is_clean(connection):
+            workspace.change_marker.unlink(missing_ok=True)

@@ -1,17 +1,86 @@
-"""Keys that change with the code behind a result, so that an upgrade makes it stale."""
+"""Keys that change with the code and libraries that make a result, and with nothing else.
 
+A result depends on the modules that its entry points reach by import statements. They are read,
+not imported, so asking is quick. Comments, docstrings and layout do not count.
+"""
+
+import ast
+import json
+import sys
+from collections.abc import Iterable
 from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import cyclewise.ml
-from cyclewise.orchestration.dbt import project_key
+from cyclewise.ml.study import Study
+from cyclewise.orchestration.dbt import PROJECT, project_key
 from cyclewise.warehouse.workspace import code_digest, digest
+
+_ML = Path(cyclewise.ml.__file__).parent
+_PROTOCOL = (
+    "cyclewise.ml.splits",
+    "cyclewise.ml.scoring",
+    *(f"cyclewise.ml.protocol.{file.stem}" for file in (_ML / "protocol").glob("[!_]*.py")),
+)
+
+
+def study_libraries(study: Study) -> dict[str, str]:
+    return _provenance(frozenset([*_PROTOCOL, *study.modules()]))[1]
+
+
+def study_code_key(study: Study) -> str:
+    """The marts are views of the stored results, so of dbt's SQL only the normalising counts."""
+    code, libraries = _provenance(frozenset([*_PROTOCOL, *study.modules()]))
+    return digest(
+        code, json.dumps(libraries), code_digest(PROJECT / "models/intermediate/features")
+    )
+
+
+def serving_code_key() -> str:
+    """dbt's SQL counts, since the serving model's key knows its tests only by their ids."""
+    code, libraries = _provenance(frozenset(["cyclewise.ml.retraining"]))
+    return digest(code, json.dumps(libraries), project_key())
 
 
 @cache
-def code_key() -> str:
-    return digest(code_digest(Path(cyclewise.ml.__file__).parent), project_key())
+def _provenance(modules: frozenset[str]) -> tuple[str, dict[str, str]]:
+    """A key of our code that these modules reach, and the version of each library they reach."""
+    waiting, reached = set(modules), {}
+    while waiting:
+        name = waiting.pop()
+        reached[name], imports = _read(name)
+        waiting |= imports - reached.keys()
+    packages = {name.partition(".")[0] for name in reached}
+    libraries = _distributions(packages - {"cyclewise", *sys.stdlib_module_names})
+    return digest(*sorted(filter(None, reached.values()))), {n: version(n) for n in libraries}
 
 
-def study_file_key(content: bytes) -> str:
-    return digest(content, code_key())
+@cache
+def _read(module: str) -> tuple[str | None, set[str]]:
+    """The key of one of ml's modules, and the names that it imports."""
+    if not module.startswith("cyclewise.ml."):
+        return None, set()
+    path = _ML.joinpath(*module.split(".")[2:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    if not path.exists():
+        return None, set()
+    tree, imports = ast.parse(path.read_bytes()), set()
+    # Learned parameters are in files that the module beside them names.
+    data = [file for file in sorted(path.parent.glob("*.json")) if file.name in path.read_text()]
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import():
+                imports |= {alias.name for alias in node.names}
+            case ast.ImportFrom(module=str(source)):
+                imports |= {source, *(f"{source}.{alias.name}" for alias in node.names)}
+            case ast.Expr(value=ast.Constant() as docstring):
+                docstring.value = ""
+    return digest(ast.dump(tree), *(file.read_bytes() for file in data)), imports
+
+
+def _distributions(packages: Iterable[str]) -> list[str]:
+    return sorted({name for package in packages for name in _installed().get(package, ())})
+
+
+_installed = cache(packages_distributions)

@@ -1,18 +1,23 @@
-"""Run the dbt project in this process, against one workspace."""
+"""Run dbt in this process, on our project joined with the workspace's own models."""
 
-import os
+import json
+import re
 import shutil
-from functools import cache
+from contextlib import chdir
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import cyclewise.dbt_project
+from cyclewise.orchestration.environment import without_their_settings
 from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.workspace import Workspace, code_digest, digest
+from cyclewise.warehouse.workspace import Workspace, code_digest, digest, write_whole
 
 PROJECT = Path(cyclewise.dbt_project.__file__).parent
+# The folder, tag and schema of the workspace's own models.
+OWN = "workspace"
 
 
 class DbtFailure(WarehouseError):
@@ -30,71 +35,132 @@ def project_key() -> str:
     return code_digest(PROJECT)
 
 
-def manifest_path(workspace: Workspace) -> Path:
-    """dbt's description of the project, parsed once per version of the project and of dbt."""
-    target = _target(workspace)
-    with connect(workspace):
-        if not (target / "parsed").exists():
-            shutil.rmtree(target.parent, ignore_errors=True)
-            _invoke(workspace, None, "parse", "--write-json", "--partial-parse")
-            (target / "parsed").touch()
-    return target / "manifest.json"
+def own_key(workspace: Workspace) -> str:
+    return digest(*(part for file in _own_files(workspace).items() for part in file))
 
 
 def invoke(workspace: Workspace, *arguments: str) -> list[Any]:
     """Run a dbt command under the warehouse's lock, and return its result for each node."""
     with connect(workspace):
-        outcome = _invoke(workspace, _parsed(workspace), *arguments, "--no-write-json")
+        assemble(workspace)
+        manifest = _parse(workspace, own_key(workspace))
+        outcome = _invoke(workspace, manifest, *arguments, "--no-write-json")
     if not outcome.success:
         raise DbtFailure(outcome.result.results)
     return list(outcome.result.results)
 
 
-def build(workspace: Workspace, stage: str) -> list[Any]:
-    """Build one stage's models and run their data tests."""
-    return invoke(workspace, "build", *_selecting(stage))
-
-
-def test(workspace: Workspace, stage: str) -> list[Any]:
-    """Run the data tests of a stage that is already built, as a stage of views always is."""
-    return invoke(workspace, "test", *_selecting(stage))
-
-
-def _selecting(stage: str) -> tuple[str, ...]:
-    return (
-        *("--select", f"tag:{stage}", "--indirect-selection", "buildable"),
-        *("--exclude-resource-type", "unit_test"),
+def build(workspace: Workspace, stage: str, *selection: str) -> list[Any]:
+    """Build a stage's models, or a selection from them, and run their data tests."""
+    return invoke(
+        workspace,
+        *("build", *(selection or ("--select", f"tag:{stage}"))),
+        *(() if stage == OWN else ("--exclude", f"tag:{OWN}")),
+        *("--indirect-selection", "buildable", "--exclude-resource-type", "unit_test"),
     )
 
 
-@cache
-def _parsed(workspace: Workspace) -> Any:
-    """What `parse` saved. Parsing again only to find nothing changed would take a second or two."""
-    from dbt.contracts.graph.manifest import Manifest
-    from dbt.parser.manifest import extended_mashumuro_decoder
-
-    saved = manifest_path(workspace).with_name("partial_parse.msgpack").read_bytes()
-    return Manifest.from_msgpack(saved, decoder=extended_mashumuro_decoder)
+def manifest(workspace: Workspace) -> dict[str, Any]:
+    with connect(workspace):
+        assemble(workspace)
+        return dict(json.loads((_project(workspace) / "target/manifest.json").read_bytes()))
 
 
-def _target(workspace: Workspace) -> Path:
-    return (
-        workspace.cache / "dbt" / digest(project_key(), version("dbt-core"), version("dbt-duckdb"))
-    )
+def assemble(workspace: Workspace) -> dict[str, str]:
+    """Join the projects in the cache, once. Return the workspace's files left out, and why.
+
+    dbt refuses a whole project for one file that it cannot parse, so such a file is left out.
+    """
+    project, files = _project(workspace), _own_files(workspace)
+    done = project / f"{own_key(workspace)}.json"
+    if done.exists():
+        return dict(json.loads(done.read_bytes()))
+    for path in project.parent.glob("*"):
+        if path != project:
+            shutil.rmtree(path)
+    for path in project.glob("*.json"):
+        path.unlink()
+    shutil.rmtree(project / "models" / OWN, ignore_errors=True)
+    for path in PROJECT.rglob("*"):
+        if path.suffix in {".sql", ".yml", ".md"}:
+            _place(project / path.relative_to(PROJECT), path.read_bytes())
+    problems = {
+        name: "Only .sql and .yml files are built, named in letters, digits and underscores."
+        for name in files
+        if not re.fullmatch(r"[A-Za-z]\w*\.(sql|ya?ml)", Path(name).name, re.ASCII)
+    }
+    for name in files.keys() - problems:
+        _place(project / "models" / OWN / name, files[name])
+    while unfit := _unfit(workspace, sorted(files.keys() - problems)):
+        problems |= unfit
+        for name in unfit:
+            (project / "models" / OWN / name).unlink()
+    write_whole(done, json.dumps(problems).encode())
+    return problems
 
 
-def _invoke(workspace: Workspace, manifest: Any, *arguments: str) -> Any:
-    from dbt.cli.main import dbtRunner
+def _unfit(workspace: Workspace, names: list[str]) -> dict[str, str]:
+    """Parse the project, and return those of these files that stand in its way."""
+    _parse.cache_clear()
+    try:
+        parsed = _parse(workspace, own_key(workspace))
+        if names:  # a cycle shows only when the graph is linked
+            _invoke(workspace, parsed, "list", "--no-write-json", "--no-print")
+    except WarehouseError as error:
+        if not names:
+            raise
+        cause = " ".join(str(error.__cause__).replace(f"models/{OWN}/", "").split())
+        named = [name for name in names if f"{OWN}/{name}" in str(error)]
+        named = named or [name for name in names if re.search(rf"\b{Path(name).stem}\b", cause)]
+        return dict.fromkeys(named or [n for n in names if ".y" in n] or names, cause)
+    return {
+        name: "It cannot set a schema or an alias, or be named `format` or `workspace_models`."
+        for node in parsed.nodes.values()
+        if (name := node.original_file_path.removeprefix(f"models/{OWN}/")) in names
+        and node.resource_type == "model"
+        and ((node.schema, node.alias) != (OWN, node.name) or node.name.lower() in _RESERVED)
+    }
 
-    os.environ["CYCLEWISE_DATABASE"] = str(workspace.database)
-    outcome = dbtRunner(manifest=manifest).invoke(
-        [
-            *arguments,
-            *("--project-dir", str(PROJECT), "--profiles-dir", str(PROJECT)),
-            *("--target-path", str(_target(workspace)), "--log-path", str(_target(workspace))),
-            *("--log-level", "none", "--log-level-file", "none", "--no-version-check"),
-        ]
-    )
+
+_RESERVED = ("format", "workspace_models")
+
+
+@lru_cache(maxsize=1)
+def _parse(workspace: Workspace, key: str) -> Any:
+    is_new = not (_project(workspace) / f"{key}.json").exists()
+    return _invoke(workspace, None, "parse", "--write-json" if is_new else "--no-write-json").result
+
+
+def _own_files(workspace: Workspace) -> dict[str, bytes]:
+    paths = (path for path in sorted(workspace.dbt_models.rglob("*")) if path.is_file())
+    names = {path.relative_to(workspace.dbt_models).as_posix(): path for path in paths}
+    hidden = re.compile(r"(^|/)[.#~]|(~|\.md|\.txt)$")
+    return {name: path.read_bytes() for name, path in names.items() if not hidden.search(name)}
+
+
+def _place(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _project(workspace: Workspace) -> Path:
+    key = digest(project_key(), version("dbt-core"), version("dbt-duckdb"))
+    return workspace.cache / "dbt" / key
+
+
+def _invoke(workspace: Workspace, parsed: Any, *arguments: str) -> Any:
+    project = str(_project(workspace).resolve())
+    # The profile's path is relative, since dbt reads it as a URL, and parses again if it changes.
+    with without_their_settings(), chdir(workspace.internal):
+        from dbt.cli.main import dbtRunner
+
+        outcome = dbtRunner(manifest=parsed).invoke(
+            [
+                *arguments,
+                *("--project-dir", project, "--profiles-dir", project, "--no-version-check"),
+                *("--log-level", "none", "--log-level-file", "none"),
+            ]
+        )
     if isinstance(outcome.exception, Exception):
         raise WarehouseError(f"dbt could not run: {outcome.exception}") from outcome.exception
     if outcome.exception:  # dbt catches even Ctrl-C

@@ -1,12 +1,14 @@
 """Everything that Dagster knows about one workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
+from cyclewise.ml.workers import release_workers
 from cyclewise.orchestration import automation
-from cyclewise.orchestration.assets import studies, tests
+from cyclewise.orchestration.assets import serving, studies
 from cyclewise.orchestration.assets.dbt_models import dbt_models
+from cyclewise.orchestration.checks import CHECKS
 from cyclewise.orchestration.instance import claim_run
 from cyclewise.orchestration.runtime import Runtime
 
@@ -15,20 +17,27 @@ def definitions(
     runtime: Runtime, more_assets: Sequence[dg.AssetsDefinition] = ()
 ) -> dg.Definitions:
     @dg.resource(description="The workspace, and where to report progress.")
-    def claimed_runtime(context: dg.InitResourceContext) -> Runtime:
+    def claimed_runtime(context: dg.InitResourceContext) -> Iterator[Runtime]:
         if context.instance and context.run:
             claim_run(context.instance, context.run.run_id)
-        return runtime
+        try:
+            yield runtime
+        finally:
+            release_workers()
 
     return dg.Definitions(
         assets=[
-            *dg.load_assets_from_modules([tests, studies]),
+            *dg.load_assets_from_modules([serving, studies], include_specs=True),
             *dbt_models(runtime.workspace),
             *more_assets,
         ],
-        asset_checks=[tests.intervals_hold, studies.study_intervals_hold],
+        asset_checks=[
+            serving.intervals_hold,
+            studies.study_intervals_hold,
+            *(check.definition() for check in CHECKS),
+        ],
         jobs=[automation.serve_new_tests, automation.run_study],
-        sensors=[automation.inbox_sensor(runtime.workspace)],
+        sensors=automation.sensors(runtime.workspace),
         schedules=automation.nightly_schedules(runtime.workspace),
         resources={"runtime": claimed_runtime},
         # Each asset spreads its own work over the cores. A process each would only add imports.

@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -14,19 +16,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from cyclewise.ml.workers import end_with_parent
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.workspace import Workspace
 
 HOST = "127.0.0.1"
 
 
-def serve(
-    workspace: Workspace, definitions_module: str, port: int, ready: Callable[[], None]
-) -> None:
-    """Block until interrupted. The servers also end if this process is killed."""
-    from cyclewise.orchestration.instance import fail_unclaimed_runs, open_instance
-
+def serve(workspace: Workspace, definitions: str, port: int, ready: Callable[[], None]) -> None:
+    """Block until interrupted. The servers and their runs also end if this process is killed."""
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         try:
             stack.enter_context(FileLock(workspace.internal / "ui.lock", timeout=0))
@@ -35,51 +32,50 @@ def serve(
             raise WarehouseError("`cyclewise ui` is already serving this workspace.") from error
         except OSError as error:
             raise WarehouseError(f"Port {port} is not free. Choose another with --port.") from error
-        with open_instance(workspace) as instance:
-            fail_unclaimed_runs(instance)
+        _fail_ended_runs(workspace)
+        stack.callback(_fail_ended_runs, workspace)
 
         # The path of a socket must be short, and a workspace's may not be.
-        code = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "code"
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        code, home = Path(scratch) / "code", workspace.dagster_home
         location = {"grpc_server": {"socket": str(code), "location_name": "cyclewise"}}
-        (workspace.dagster_home / "workspace.yaml").write_text(
-            json.dumps({"load_from": [location]})
-        )
-        servers = _Servers(workspace, stack)
-        servers.start("dagster", "api", "grpc", "--socket", str(code), "-m", definitions_module)
-        servers.wait_until(code.exists)
-        servers.start("dagster-daemon", "run")
-        servers.start(
-            "dagster-webserver", "-h", HOST, "-p", str(port), "--dagster-log-level", "error"
-        )
-        servers.wait_until(lambda: _is_listening(port))
+        (home / "workspace.yaml").write_text(json.dumps({"load_from": [location]}))
+        log = stack.enter_context((home / "servers.log").open("w"))
+        places = {"DAGSTER_HOME": home, "CYCLEWISE_WORKSPACE": workspace.root, "TMPDIR": scratch}
+        servers: list[subprocess.Popen] = []
+
+        def start(*command: str) -> None:
+            server = subprocess.Popen(
+                [sys.executable, "-m", __name__, *command, "--log-level", "warning"],
+                cwd=home,
+                env=os.environ | {name: str(path) for name, path in places.items()},
+                stdin=subprocess.PIPE,  # closed when this process ends, in whatever way
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+            servers.append(stack.enter_context(server))
+
+        def wait_until(condition: Callable[[], bool]) -> None:
+            while not condition():
+                if any(server.poll() is not None for server in servers):
+                    raise WarehouseError(f"A Dagster server stopped. See {log.name}.")
+                time.sleep(0.2)
+
+        start("dagster", "code-server", "start", "--socket", str(code), "-m", definitions)
+        wait_until(code.exists)
+        start("dagster-daemon", "run")
+        start("dagster-webserver", "-h", HOST, "-p", str(port))
+        wait_until(lambda: _is_listening(port))
         ready()
-        servers.wait_until(lambda: False)
+        wait_until(lambda: False)
 
 
-class _Servers:
-    def __init__(self, workspace: Workspace, stack: ExitStack) -> None:
-        self.workspace, self.stack = workspace, stack
-        self.processes: list[subprocess.Popen] = []
+def _fail_ended_runs(workspace: Workspace) -> None:
+    from cyclewise.orchestration.instance import fail_unclaimed_runs, open_instance
 
-    def start(self, *command: str) -> None:
-        places = {
-            "DAGSTER_HOME": self.workspace.dagster_home,
-            "CYCLEWISE_WORKSPACE": self.workspace.root,
-        }
-        process = subprocess.Popen(
-            [sys.executable, "-m", __name__, *command, "--log-level", "error"],
-            cwd=self.workspace.dagster_home,
-            env=os.environ | {name: str(path) for name, path in places.items()},
-            start_new_session=True,  # Ctrl-C is for this process, which then stops them in order
-        )
-        self.processes.append(self.stack.enter_context(process))
-        self.stack.callback(process.terminate)
-
-    def wait_until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            if any(process.poll() is not None for process in self.processes):
-                raise WarehouseError("A Dagster server stopped. Its messages are above.")
-            time.sleep(0.2)
+    with open_instance(workspace) as instance:
+        fail_unclaimed_runs(instance)
 
 
 def _is_listening(port: int) -> bool:
@@ -87,6 +83,12 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
+def _end_with_parent() -> None:
+    """End this server's process group, with its runs and their workers, when input closes."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
 if __name__ == "__main__":
-    end_with_parent()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     entry_points(group="console_scripts")[sys.argv.pop(1)].load()()

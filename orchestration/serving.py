@@ -1,31 +1,30 @@
-"""Fit the life model on all current tests, and let it serve only if it is sound."""
+"""Teach the life model the current tests, and let it serve only if it is sound."""
 
-from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import polars as pl
 
 from cyclewise.ml import LifeModel
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.health import check_model
-from cyclewise.ml.tested_curves import tested_curves
-from cyclewise.orchestration.cleaning import ensure_clean
-from cyclewise.orchestration.code_keys import code_key
+from cyclewise.ml.retraining import examine, fit_models, may_update
+from cyclewise.ml.stored_model import open_model
+from cyclewise.orchestration.cleaning import NotReady, require_whole
+from cyclewise.orchestration.code_keys import serving_code_key
+from cyclewise.warehouse import model_versions
 from cyclewise.warehouse.database import Connection, connect, hold, insert, select, transaction
-from cyclewise.warehouse.model_files import read_model, write_model
-from cyclewise.warehouse.workspace import Workspace, digest
+from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.model_versions import latest_version
+from cyclewise.warehouse.workspace import Workspace, digest, now
 
-USABLE = "from intermediate.int_usable_tests order by test_id"
+judge_batches: Any = lambda model, batch: []  # noqa: E731
+USABLE = "from intermediate.int_usable_tests"
+_NEW = f"{USABLE} anti join serving.learned_tests using (test_id, material)"
 
 
 def inputs_key(connection: Connection) -> str:
-    ids = connection.execute(f"select test_id {USABLE}").fetchnumpy()["test_id"]
-    return digest(ids.tobytes(), code_key())
-
-
-def latest_version(connection: Connection) -> dict[str, Any] | None:
-    versions = select(connection, "from serving.versions order by model_version desc limit 1")
-    return versions.row(0, named=True) if versions.height else None
+    ids = connection.execute(f"select test_id {USABLE} order by test_id").fetchnumpy()["test_id"]
+    return digest(ids.tobytes(), serving_code_key())
 
 
 def is_fresh(connection: Connection) -> bool:
@@ -37,91 +36,114 @@ def is_fresh(connection: Connection) -> bool:
 
 
 def fit_candidate(workspace: Workspace) -> dict[str, Any]:
-    """Fit and check a new version unless the latest has today's tests. Return the latest."""
+    """Make and check a new version unless the latest has today's tests. Return the latest."""
     with hold(workspace.internal / "serving.lock", "another fit of the life model"):
         with connect(workspace) as connection:
-            ensure_clean(workspace)
+            require_whole(connection)
             key, latest = inputs_key(connection), latest_version(connection)
             if latest and latest["inputs_key"] == key:
                 return latest
-            tests = select(connection, USABLE)
-        if tests.is_empty():
-            raise ModelError("There are no tests to fit the life model to. Load some.")
-        _record_forecasts(workspace, tests)
+            serving = latest_version(connection, "serving") or {}
+            version, tests, changes = _plan(connection, serving)
+            unseen = select(connection, "from intermediate.int_unseen_tests")
 
-        number = latest["model_version"] + 1 if latest else 1
-        version: dict[str, Any] = {"not_finite": [], "not_monotone": []}
-        files, curves, model = {}, [], None
-        # Simulated tests may borrow from measured ones, never the other way round.
-        for part, column in (
-            (~pl.col("simulated"), "file"),
-            (pl.col("simulated"), "simulated_file"),
-        ):
-            if (rows := tests.filter(part)).height:
-                model = model.update(rows) if model else LifeModel().fit(rows)
-                health = check_model(model, rows)
-                version["not_finite"] += health.not_finite
-                version["not_monotone"] += health.not_monotone
-                curves.append(
-                    tested_curves(model, rows).with_columns(simulated=rows["simulated"][0])
-                )
-                content = model.to_bytes()
-                version[column] = digest(content)
-                files[version[column]] = content
-        sound = not version["not_finite"] and not version["not_monotone"]
+        @cache
+        def served(file: str) -> LifeModel:
+            return open_model(read_model(workspace, file), tests)[0]
+
+        new = changes.join(unseen, on="test_id", how="semi")
+        for (simulated,), rows in new.partition_by("simulated", as_dict=True).items():
+            if file := (simulated and serving.get("simulated_file")) or serving.get("file"):
+                _record_forecasts(workspace, serving["model_version"], served(file), rows)
+
+        if version["tests_updated"]:
+            lacking = tests.filter(
+                pl.col("simulated") | pl.col("test_id").is_in(changes["test_id"])
+            )
+            made = examine(fit_models(lacking, served(serving["file"])), tests)
+        else:
+            made = examine(fit_models(tests), tests)
         version |= {
-            "model_version": number,
+            "model_version": latest["model_version"] + 1 if latest else 1,
             "inputs_key": key,
-            "code_key": code_key(),
-            "model_state": "candidate" if sound else "blocked",
-            "tests": tests.height,
-            "runouts": tests["runout"].sum(),
-            "materials": tests["material"].n_unique(),
-            "fitted_at": datetime.now(UTC).replace(tzinfo=None),
+            "model_state": "blocked" if made.not_finite or made.not_monotone else "candidate",
+            "not_finite": made.not_finite,
+            "not_monotone": made.not_monotone,
+            "fitted_at": now(),
         }
-        with connect(workspace) as connection, transaction(connection):
-            for file, content in files.items():
-                write_model(workspace, file, content)
-            insert(connection, "serving.versions", pl.DataFrame([version]))
-            if sound:
-                learned = tests.select("test_id", "material")
-                for table, rows in (("learned_tests", learned), ("curves", pl.concat(curves))):
-                    insert(connection, f"serving.{table}", rows.with_columns(model_version=number))
+        files = {simulated: model.to_bytes() for simulated, model in made.models.items()}
+        curves = pl.concat(made.curves)
+        with connect(workspace) as connection:
+            model_versions.add_version(workspace, connection, version, files, changes, curves)
         return version
 
 
-def promote(workspace: Workspace) -> None:
-    """Let the latest version serve, if it passed its checks."""
+def promote(workspace: Workspace) -> int:
+    """Let the latest version serve, if it passed its checks. Return its number."""
+    with (
+        hold(workspace.internal / "serving.lock", "another fit of the life model"),
+        connect(workspace) as connection,
+    ):
+        latest = latest_version(connection) or {}
+        if latest.get("model_state") == "candidate" and latest["tests_file"]:
+            model_versions.promote(workspace, connection, latest)
+        elif latest.get("model_state") != "serving" or not is_fresh(connection):
+            raise NotReady("No sound model has today's tests. Materialise life_model first.")
+        return int(latest["model_version"])
+
+
+def _plan(
+    connection: Connection, serving: dict[str, Any]
+) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
+    """The next version's counts, the tests to read for it, and how they differ from the last's.
+
+    An update reads only the materials that have new tests, and the simulated ones.
+    """
+    counts = "count(*) as tests, count_if(runout)::int runouts, count(distinct material) materials"
+    version = select(connection, f"select {counts} {USABLE}").row(0, named=True)
+    if not version["tests"]:
+        raise ModelError("There are no tests to fit the life model to. Load some.")
+    follows = serving.get("code_key") == serving_code_key()
+    changes = select(connection, f"{_NEW if follows else USABLE} order by test_id")
+    gone = select(
+        connection,
+        "select test_id from serving.learned_tests anti join intermediate.int_usable_tests "
+        f"using (test_id) where {follows}",
+    )
+    updated = serving.get("tests_updated", 0) + changes.height
+    only_added = follows and serving["tests"] + changes.height == version["tests"] and not len(gone)
+    updates = only_added and serving["file"] and may_update(version["tests"], updated)
+    touched = f"where simulated or material in (select material {_NEW})" if updates else ""
+    version |= {
+        "code_key": serving_code_key(),
+        "previous_version": serving["model_version"] if follows else None,
+        "tests_updated": updated if updates else 0,
+    }
+    tests = select(connection, f"{USABLE} {touched} order by test_id")
+    return version, tests, pl.concat([changes, gone], how="diagonal")
+
+
+def _record_forecasts(
+    workspace: Workspace, version: int, model: LifeModel, new: pl.DataFrame
+) -> None:
+    """Store what the serving model makes of tests, and of each load, before it learns them."""
+    labels = {"model_version": version, "recorded_at": now()}
+    lives = model.predict(new).select(
+        "cycles_median", "cycles_lower", "cycles_upper", "extrapolated"
+    )
+    verdicts = [
+        {name: getattr(verdict, name) for name in _VERDICT}
+        | {"load_id": load, "test_ids": [*verdict.tests["test_id"]], "message": verdict.sentence}
+        for (load,), batch in new.partition_by("load_id", as_dict=True).items()
+        for verdict in judge_batches(model, batch)
+    ]
     with connect(workspace) as connection, transaction(connection):
-        latest = latest_version(connection)
-        if latest and latest["model_state"] == "candidate":
-            number = [latest["model_version"]]
-            connection.execute(
-                "update serving.versions set model_state = if(model_version = ?, 'serving', "
-                "'retired') where model_state in ('serving', 'candidate')",
-                number,
-            )
-            for table in ("learned_tests", "curves"):
-                connection.execute(f"delete from serving.{table} where model_version != ?", number)
+        insert(connection, "serving.forecasts", lives.with_columns(new["test_id"], **labels))
+        if verdicts:
+            insert(connection, "serving.verdicts", pl.DataFrame(verdicts).with_columns(**labels))
 
 
-def _record_forecasts(workspace: Workspace, tests: pl.DataFrame) -> None:
-    """Store what the serving model predicts for the tests that it has not learned from."""
-    with connect(workspace) as connection:
-        serving = select(connection, "from serving.versions where model_state = 'serving'")
-        unseen = select(connection, "from intermediate.int_unseen_tests")
-    if serving.is_empty():
-        return
-    version = serving.row(0, named=True)
-    for (simulated,), new in tests.join(unseen, on="test_id", how="semi").group_by("simulated"):
-        if file := (simulated and version["simulated_file"]) or version["file"]:
-            lives = LifeModel.from_bytes(read_model(workspace, file)).predict(new)
-            forecasts = lives.select(
-                pl.selectors.starts_with("cycles_"), "extrapolated"
-            ).with_columns(
-                new["test_id"],
-                model_version=version["model_version"],
-                recorded_at=datetime.now(UTC).replace(tzinfo=None),
-            )
-            with connect(workspace) as connection:
-                insert(connection, "serving.forecasts", forecasts)
+_VERDICT = (
+    *("material", "control", "verdict", "surprising"),
+    *("life_ratio", "life_ratio_lower", "life_ratio_upper"),
+)

@@ -1,7 +1,8 @@
-"""Carry a study's latest run through its stages, storing each task's results as they arrive."""
+"""The stages of a study, and the work of one: its tasks' results are stored as they arrive."""
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,59 +15,70 @@ from cyclewise.ml.protocol.results import EVALUATION, Results, Task
 from cyclewise.ml.samples import Bounds, Samples
 from cyclewise.ml.scoring import score
 from cyclewise.ml.study import Study
-from cyclewise.ml.workers import release_workers, run_all
-from cyclewise.orchestration.study_runs import LAST_STAGE, latest_run
+from cyclewise.ml.workers import run_all
 from cyclewise.warehouse.database import connect, select, transaction
 from cyclewise.warehouse.model_files import read_model, write_model
 from cyclewise.warehouse.settings import read_settings
 from cyclewise.warehouse.study_results import StudyResults
 from cyclewise.warehouse.workspace import Workspace
 
-STAGES: dict[str, Callable[[Experiment], Iterator[Task]]] = {
-    "tuned_models": tuning.on_all_features,
-    "feature_selection": selection.tasks,
-    "selected_models": tuning.on_selected_features,
-    "cross_validations": cross_validation.tasks,
-    "transfer_runs": transfer.tasks,
-    LAST_STAGE: shap_values.tasks,
-}
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    tasks: Callable[[Experiment], Iterator[Task]]
+    description: str
+
+
+# In order. Each becomes the Dagster asset of its name.
+STAGES = (
+    Stage(
+        "tuned_models",
+        tuning.on_all_features,
+        "Every method tuned on the source's training rows, with each trial.",
+    ),
+    Stage(
+        "feature_selection",
+        selection.tasks,
+        "Features ranked by SHAP, and the best least-squares subset of each size.",
+    ),
+    Stage(
+        "selected_models",
+        tuning.on_selected_features,
+        "The regressors again, on the selected features.",
+    ),
+    Stage(
+        "cross_validations",
+        cross_validation.tasks,
+        "Repeated 10-fold cross-validation of the regressors, by row.",
+    ),
+    Stage(
+        "transfer_runs",
+        transfer.tasks,
+        "Every method on every target split, with the source and without it.",
+    ),
+    Stage(
+        "shap_tables",
+        shap_values.tasks,
+        "SHAP values per test and feature of each stored model, checked to add up.",
+    ),
+)
 # The most finished work that an interruption can lose.
 SAVE_SECONDS = 5
 
-# Told a stage's name, and how many of how many tasks are finished.
-Progress = Callable[[str, int, int], None]
 
-
-def advance(workspace: Workspace, name: str, through: str, progress: Progress) -> None:
-    """Finish every stage up to the named one. Work that is already stored is not repeated."""
-    for stage in list(STAGES)[: list(STAGES).index(through) + 1]:
-        with connect(workspace) as connection:
-            run = latest_run(connection, name)
-            stored = StudyResults(connection, run["result_key"])
-            finished = stored.finished(stage)
-            if None in finished:
-                continue
-            experiment = _experiment(workspace, stored, run)
-        tasks = [task for task in STAGES[stage](experiment) if task.name not in finished]
-        report = partial(progress, stage)
-        _work(workspace, stored.key, stage, tasks, len(finished), report)
-        with connect(workspace) as connection, transaction(connection):
-            stored = StudyResults(connection, stored.key)
-            predictions = stored.read("predictions", stage).sort("test_id")
-            stored.write(stage, None, {"metrics": score(predictions, EVALUATION)})
-    if through == LAST_STAGE:
-        release_workers()
-
-
-def _work(
-    workspace: Workspace,
-    key: str,
-    stage: str,
-    tasks: list[Task],
-    done: int,
-    report: Callable[[int, int], None],
+def work_through(
+    workspace: Workspace, run: dict[str, Any], stage: Stage, report: Callable[[int, int], None]
 ) -> None:
-    settings, total = read_settings(workspace), done + len(tasks)
+    """Do the tasks of one stage that are not stored yet, reporting how many of all are done."""
+    key, settings = run["result_key"], read_settings(workspace)
+    with connect(workspace) as connection:
+        stored = StudyResults(connection, key)
+        if None in (finished := stored.finished(stage.name)):
+            return
+        experiment = _experiment(workspace, stored, run)
+    tasks = [task for task in stage.tasks(experiment) if task.name not in finished]
+    done, total = len(finished), len(finished) + len(tasks)
     unsaved: dict[str, Results] = {}
     saved_at = time.monotonic()
     report(done, total)
@@ -75,8 +87,12 @@ def _work(
         done += 1
         report(done, total)
         if done == total or time.monotonic() - saved_at > SAVE_SECONDS:
-            _save(workspace, key, stage, unsaved)
+            _save(workspace, key, stage.name, unsaved)
             unsaved, saved_at = {}, time.monotonic()
+    with connect(workspace) as connection, transaction(connection):
+        stored = StudyResults(connection, key)
+        predictions = stored.read("predictions", stage.name).sort("test_id")
+        stored.write(stage.name, None, {"metrics": score(predictions, EVALUATION)})
 
 
 def _save(workspace: Workspace, key: str, stage: str, finished: dict[str, Results]) -> None:

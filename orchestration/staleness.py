@@ -1,29 +1,55 @@
-"""What needs rebuilding. Asking imports no Dagster, so a run with nothing to do is quick."""
+"""What needs rebuilding. Asking changes nothing, and imports neither dbt nor Dagster."""
+
+import os
+
+import polars as pl
 
 from cyclewise.ml.effort import FULL, Effort
 from cyclewise.orchestration import serving
-from cyclewise.orchestration.cleaning import clean_and_publish, is_clean, raw_key
-from cyclewise.warehouse.database import connect
+from cyclewise.orchestration.cleaning import is_clean, is_whole, raw_key
+from cyclewise.orchestration.survey import store_survey
+from cyclewise.warehouse.database import connect, select
 from cyclewise.warehouse.inbox import ready_files
+from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.workspace import Workspace, digest
+
+_STUDIES = "from studies order by study"
 
 
 def waiting_work(workspace: Workspace) -> str | None:
     """A key for the files and tests that the serving model has yet to take in, if there are any."""
     files = [file.name for file in ready_files(workspace)]
     with connect(workspace) as connection:
-        if files or not is_clean(connection) or not serving.is_fresh(connection):
+        unpublished = workspace.change_marker.exists()
+        if files or unpublished or not is_clean(connection) or not serving.is_fresh(connection):
             return digest(str(files), raw_key(connection))
     return None
 
 
-def stale_studies(workspace: Workspace, effort: Effort) -> list[str]:
-    """The studies without results of at least this effort for today's tests and settings."""
-    with connect(workspace) as connection:
-        clean_and_publish(workspace)
-        studies = connection.execute(
-            "select study, study_state = 'current' and effort in (?, ?) from studies "
-            "where study_state not in ('removed', 'invalid') order by study",
-            [effort.name, FULL.name],
-        ).fetchall()
-    return [name for name, current in studies if not (current and workspace.report(name).exists())]
+def study_states(workspace: Workspace) -> pl.DataFrame:
+    """The table `studies` as it would be published now, or as it was if that cannot be known."""
+    if all(os.access(path, os.W_OK) for path in (workspace.internal, workspace.database)):
+        with connect(workspace) as connection:
+            if is_whole(connection):
+                connection.begin()
+                try:
+                    store_survey(workspace, connection)
+                    return select(connection, _STUDIES)
+                finally:
+                    connection.rollback()
+    with read_published(workspace) as published:
+        return select(published, _STUDIES)
+
+
+def stale_studies(workspace: Workspace, states: pl.DataFrame, effort: Effort) -> list[str]:
+    """The studies without results and a report of at least this effort for today's inputs."""
+    return [
+        name
+        for name, state, done in states.select("study", "study_state", "effort").iter_rows()
+        if state not in ("removed", "invalid")
+        and not (
+            state == "current"
+            and done in (effort.name, FULL.name)
+            and workspace.report(name).exists()
+        )
+    ]

@@ -3,27 +3,31 @@
 Until a run is accepted, the marts go on showing the study's last accepted one.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any
-
-import polars as pl
 
 from cyclewise.ml.effort import FULL, Effort
 from cyclewise.ml.errors import ModelError, suggest
-from cyclewise.ml.splits import split_source, split_targets
-from cyclewise.orchestration import dbt
-from cyclewise.orchestration.cleaning import clean_and_publish, ensure_clean
-from cyclewise.orchestration.study_files import Inputs, gather, read_study_files, read_trainable
+from cyclewise.orchestration.cleaning import NotReady, is_whole, publish, require_whole
+from cyclewise.orchestration.code_keys import study_libraries
+from cyclewise.orchestration.stages import STAGES
+from cyclewise.orchestration.study_files import read_study_files
+from cyclewise.orchestration.study_inputs import Inputs, gather, read_trainable
+from cyclewise.orchestration.survey import Surveyed, inputs_key, survey
 from cyclewise.warehouse.database import Connection, connect, hold, select, transaction
-from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.model_files import prune_models
 from cyclewise.warehouse.study_results import StudyResults
-from cyclewise.warehouse.workspace import Workspace, digest
+from cyclewise.warehouse.workspace import Workspace, digest, now
 
-SPLITS = "splits"
-LAST_STAGE = "shap_tables"
+SPLITS, TRIAL = "splits", "trial"
+# Each step that a run records as finished, in order, and what does it.
+STEPS = {
+    SPLITS: "study_splits",
+    **{stage.name: stage.name for stage in STAGES},
+    TRIAL: "all the dbt models of the group results",
+}
 
 
 @contextmanager
@@ -32,126 +36,124 @@ def working_on(workspace: Workspace, name: str) -> Iterator[None]:
     with hold(workspace.internal / f"study-{digest(name)}.lock", f"another run of {name}"):
         try:
             yield
+        except NotReady:
+            raise
         except Exception as error:
             with connect(workspace) as connection:
                 problem = str(error) or type(error).__name__
                 connection.execute(
                     "insert or replace into results.failures values (?, ?)", [name, problem]
                 )
-                clean_and_publish(workspace)
+                if is_whole(connection):
+                    publish(workspace)
             raise
 
 
 def plan(workspace: Workspace, name: str, effort: Effort) -> None:
     """Make the study's latest run the one for today's inputs, and split its tests if it is new."""
-    files = read_study_files(workspace)
-    if name not in files:
-        raise ModelError(f"There is no study {name!r}{suggest(name, files)}.")
-    study = files[name].study
-    if study is None:
-        raise ModelError(files[name].problem)
     with connect(workspace) as connection:
-        ensure_clean(workspace)
-        inputs = gather(connection, study, read_trainable(connection))
+        key = _surveyed(workspace, connection, name).inputs_key
         with transaction(connection):
             connection.execute("delete from results.failures where study = ?", [name])
-            _discard(connection, name, "run_state = 'running' and inputs_key != ?", inputs.key)
+            _discard(connection, name, "run_state != 'accepted' and inputs_key != ?", key)
             # Full results also answer a request for light ones.
             found = connection.execute(
                 "update results.runs set planned_at = ? where inputs_key = ? and (run_state = "
                 "'accepted' and effort = ? or run_state != 'superseded' and effort = ?)",
-                [_now(), inputs.key, FULL.name, effort.name],
+                [now(), key, FULL.name, effort.name],
             )
-            if found.fetchall() == [(0,)]:
-                _begin(connection, inputs, effort)
+            if found.fetchall() == [(0,)] and (study := read_study_files(workspace)[name].study):
+                _begin(connection, gather(connection, study, read_trainable(connection)), effort)
 
 
-def latest_run(connection: Connection, name: str) -> dict[str, Any]:
-    runs = select(
-        connection,
-        "from results.runs where study = ? and run_state != 'superseded' "
-        "order by planned_at desc, effort = ? desc limit 1",
-        [name, FULL.name],
-    )
-    if runs.is_empty():
-        raise WarehouseError(f"The study {name!r} has no splits yet. Materialise them first.")
+def current_run(workspace: Workspace, name: str, before: str | None) -> dict[str, Any]:
+    """The study's run for today's inputs, if it has finished the steps before one, or all."""
+    with connect(workspace) as connection:
+        runs = select(
+            connection,
+            "from results.runs where inputs_key = ? and run_state != 'superseded' "
+            "order by planned_at desc, effort = ? desc limit 1",
+            [_surveyed(workspace, connection, name).inputs_key, FULL.name],
+        )
+        if runs.is_empty():
+            raise NotReady(
+                f"The study {name!r} has no splits for today's file, tests and code. "
+                f"Materialise {STEPS[SPLITS]} first."
+            )
+        results = StudyResults(connection, runs["result_key"][0])
+        for step, asset in STEPS.items():
+            if step == before:
+                break
+            if None not in results.finished(step):
+                raise NotReady(f"The study {name!r} is not that far. Materialise {asset} first.")
     return runs.row(0, named=True)
 
 
-def accept(workspace: Workspace, name: str) -> list[Any]:
-    """Try the result marts' data tests on the latest run and, if they pass, publish it."""
+@contextmanager
+def on_trial(connection: Connection, run: dict[str, Any]) -> Iterator[None]:
+    """Within this block the marts show the run, whether it is accepted or not."""
+    change = "update results.runs set run_state = ? where result_key = ? and run_state = ?"
+    connection.execute(change, ["candidate", run["result_key"], "running"])
+    try:
+        yield
+    finally:
+        connection.execute(change, ["running", run["result_key"], "candidate"])
+
+
+def accept(workspace: Workspace, run: dict[str, Any]) -> None:
+    """Put a run that has passed its trial in place of the study's last, and publish it."""
+    name, key = run["study"], run["result_key"]
     with connect(workspace) as connection:
-        clean_and_publish(workspace)
-        run = latest_run(connection, name)
-        results = StudyResults(connection, run["result_key"])
-        is_new = run["run_state"] != "accepted" and None in results.finished(LAST_STAGE)
-        if is_new:
-            results.set_state("candidate")
-        try:
-            outcomes = dbt.test(workspace, "report")
-        except dbt.DbtFailure:
-            if is_new:  # so that the next run makes these results afresh
-                with transaction(connection):
-                    results.discard()
-            raise
-        if is_new:
+        if run["run_state"] != "accepted":
             workspace.report(name).unlink(missing_ok=True)
-            with transaction(connection):
-                _discard(
-                    connection, name, "run_state = 'accepted' and result_key != ?", results.key
-                )
-                connection.execute("delete from results.failures where study = ?", [name])
-                connection.execute(
-                    "update results.runs set run_state = 'accepted', finished_at = ? "
-                    "where result_key = ?",
-                    [_now(), results.key],
-                )
-            clean_and_publish(workspace)
-            prune_models(workspace, connection)
-        return outcomes
+        with transaction(connection):
+            _discard(connection, name, "run_state = 'accepted' and result_key != ?", key)
+            connection.execute("delete from results.failures where study = ?", [name])
+            connection.execute(
+                "update results.runs set run_state = 'accepted', finished_at = ? "
+                "where result_key = ? and run_state != 'accepted'",
+                [now(), key],
+            )
+        publish(workspace)
+        prune_models(workspace, connection)
+
+
+def _surveyed(workspace: Workspace, connection: Connection, name: str) -> Surveyed:
+    require_whole(connection)
+    files = survey(workspace, connection)
+    if name not in files:
+        raise ModelError(f"There is no study {name!r}{suggest(name, files)}.")
+    if files[name].problem:
+        raise ModelError(files[name].problem)
+    return files[name]
 
 
 def _begin(connection: Connection, inputs: Inputs, effort: Effort) -> None:
-    study, tests = inputs.study, inputs.tests
-    results = StudyResults(connection, digest(inputs.key, effort.name))
+    study, tests, key = inputs.study, inputs.tests, inputs_key(inputs)
+    results = StudyResults(connection, digest(key, effort.name))
     run = {
         "result_key": results.key,
         "study": study.name,
-        "inputs_key": inputs.key,
+        "inputs_key": key,
         "effort": effort.name,
         "definition": study.model_dump_json(exclude_none=True),
+        "libraries": json.dumps(study_libraries(study)),
         "paper": study.paper,
         "features": inputs.feature_names,
         "simulated": tests["simulated"].any(),
         "run_state": "running",
-        "started_at": _now(),
-        "planned_at": _now(),
+        "started_at": now(),
+        "planned_at": now(),
     }
     marks = ", ".join(f"${column}" for column in run)
     connection.execute(
         f"insert or replace into results.runs ({', '.join(run)}) values ({marks})",
         run,
     )
-    source = split_source(tests.filter(pl.col("target").is_null()), effort, study.seed)
-    targets = split_targets(tests.drop_nulls("target"), effort, study.seed)
-    notes = [*inputs.notes(effort), *source.skipped, *targets.skipped]
-    tables = {
-        "study_tests": tests.select(
-            c for c in results.columns("study_tests") if c in tests.columns
-        ),
-        "study_features": inputs.features,
-        "source_splits": source.rows,
-        "target_splits": targets.rows,
-        "notes": pl.DataFrame({"message": notes}, {"message": pl.String}),
-    }
-    results.write(SPLITS, None, tables)
+    results.write(SPLITS, None, inputs.tables(effort))
 
 
-def _discard(connection: Connection, name: str, condition: str, value: str) -> None:
+def _discard(connection: Connection, name: str, condition: str, value: str | None) -> None:
     query = f"select result_key from results.runs where study = ? and {condition}"
     for (key,) in connection.execute(query, [name, value]).fetchall():
         StudyResults(connection, key).discard()
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -20,10 +20,10 @@ def read_model(workspace: Workspace, file: str) -> bytes:
 
 
 def prune_models(workspace: Workspace, connection: Connection) -> None:
-    """Delete the files that no result names. Every version of the serving model is kept."""
+    """Delete the files that no result names."""
     named = connection.execute(
         "select file from results.models "
-        "union select unnest([file, simulated_file]) from serving.versions"
+        "union select unnest([file, simulated_file, tests_file]) from serving.versions"
     ).fetchall()
     kept = {file for (file,) in named}
     for path in workspace.models.glob("*"):

@@ -1,6 +1,7 @@
 """The snapshot that people query, replaced whole, so that no SQL client ever blocks a run."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from cyclewise.warehouse.workspace import Workspace
 TWIN = ".commands.duckdb"
 
 
-def publish(workspace: Workspace, connection: Connection) -> None:
+def write_snapshot(workspace: Workspace, connection: Connection) -> None:
     """Copy the marts, with their column docs, into a new snapshot and point the link at it."""
     link = workspace.published.parent
     workspace.snapshots.mkdir(exist_ok=True)
@@ -25,7 +26,7 @@ def publish(workspace: Workspace, connection: Connection) -> None:
     snapshot = workspace.snapshots / f"{number:08d}"
     snapshot.mkdir()
     try:
-        _copy_marts(connection, snapshot / TWIN)
+        copy_tables(connection, snapshot / TWIN, connection.execute(_MARTS).fetchall())
         with (
             (snapshot / TWIN).open("rb") as twin,
             (snapshot / workspace.published.name).open("wb") as public,
@@ -50,40 +51,46 @@ def publish(workspace: Workspace, connection: Connection) -> None:
             shutil.rmtree(folder)
 
 
-def _copy_marts(connection: Connection, path: Path) -> None:
-    marts = connection.execute("select table_name from information_schema.tables " + _IN_MAIN)
-    names = [name for (name,) in marts.fetchall()]
-    docs = connection.execute(_DOCS).fetchall()
+def copy_tables(connection: Connection, path: Path, tables: list[tuple[str, str]]) -> None:
+    """Write these tables or views, each a schema and a name, to a new database with their docs."""
+    docs = [row[1:] for row in connection.execute(_DOCS).fetchall() if row[:2] in tables]
     # DuckDB 1.x clients cannot open the default format of 2.0.
     connection.execute(
         f"attach {_text(str(path))} as snapshot (storage_version 'v1.2.0', block_size 16384)"
     )
     try:
         with transaction(connection):
-            for name in names:
-                connection.execute(f'create table snapshot."{name}" as from main."{name}"')
+            for schema, name in tables:
+                connection.execute(f'create table snapshot."{name}" as from {schema}."{name}"')
             for name, column, doc in docs:
-                subject = f'column snapshot."{name}"."{column}"'
-                subject = subject if column else f'table snapshot."{name}"'
+                subject = f'snapshot."{name}"'
+                subject = f"column {subject}.{_name(column)}" if column else f"table {subject}"
                 connection.execute(f"comment on {subject} is {_text(doc)}")
         connection.execute("checkpoint snapshot")
     finally:
         connection.execute("detach snapshot")
 
 
-_IN_MAIN = "where table_catalog = current_database() and table_schema = 'main'"
+_MARTS = """
+    select table_schema, table_name from information_schema.tables
+    where table_catalog = current_database() and table_schema in ('main', 'workspace')
+"""
 _DOCS = """
-    select table_name, column_name, comment from (
+    select schema_name, table_name, column_name, comment from (
         select database_name, schema_name, table_name, column_name, comment from duckdb_columns
         union all select database_name, schema_name, table_name, null, comment from duckdb_tables
         union all select database_name, schema_name, view_name, null, comment from duckdb_views
-    ) where database_name = current_database() and schema_name = 'main' and comment is not null
+    ) where database_name = current_database() and comment is not null
 """
 
 
 def _text(value: str) -> str:
     """A SQL literal, for the statements that take no parameters."""
     return "'" + value.replace("'", "''") + "'"
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def is_published(workspace: Workspace) -> bool:
@@ -93,13 +100,51 @@ def is_published(workspace: Workspace) -> bool:
 @contextmanager
 def read_published(workspace: Workspace) -> Iterator[Connection]:
     """Open the newest snapshot, read-only and without waiting for anything."""
+    with duckdb.connect(_twin(workspace), read_only=True, config=OFFLINE) as connection:
+        connection.execute("set enable_progress_bar = false")
+        check_format(connection)
+        yield connection
+
+
+@contextmanager
+def query_published(
+    workspace: Workspace, query: str, parameters: object = None
+) -> Iterator[duckdb.DuckDBPyRelation]:
+    """Answer a user's SQL from the snapshot. It can reach no other file, and change nothing."""
+    with duckdb.connect(config=OFFLINE | {"temp_directory": ""}) as connection:
+        connection.execute(f"attach {_text(str(_twin(workspace)))} as cyclewise (read_only)")
+        connection.execute("use cyclewise; set enable_progress_bar = false")
+        check_format(connection)
+        connection.execute("set enable_external_access = false; set lock_configuration = true")
+        statements = connection.extract_statements(query)
+        if not statements:
+            raise WarehouseError("The query is empty.")
+        try:
+            if not all(map(_only_reads, statements)):
+                raise duckdb.PermissionException
+            relation = connection.sql(query, params=parameters)
+            if relation is None:
+                raise WarehouseError("The query gives no rows to show. End it with a select.")
+            yield relation
+        except duckdb.PermissionException as error:
+            raise WarehouseError(
+                "A query can only read the published tables. `cyclewise export table` writes a "
+                f"file, and any DuckDB client can open {workspace.published}."
+            ) from error
+
+
+def _only_reads(statement: duckdb.Statement) -> bool:
+    """What is created can only be temporary. DuckDB would let COPY replace the attached file."""
+    kinds = duckdb.StatementType
+    if statement.type == kinds.EXPLAIN:
+        return not re.search(r"\b(copy|export|attach)\b", statement.query, re.IGNORECASE)
+    return statement.type in (kinds.SELECT, kinds.CREATE, kinds.SET, kinds.TRANSACTION)
+
+
+def _twin(workspace: Workspace) -> Path:
     if not is_published(workspace):
         raise WarehouseError(
             f"Nothing is published in {workspace.root} yet. Start with `cyclewise run`, "
             "or name another workspace with -w."
         )
-    path = workspace.published.with_name(TWIN).resolve()
-    with duckdb.connect(path, read_only=True, config=OFFLINE) as connection:
-        connection.execute("set enable_progress_bar = false")
-        check_format(connection)
-        yield connection
+    return workspace.published.with_name(TWIN).resolve()

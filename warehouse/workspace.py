@@ -5,6 +5,7 @@ import os
 import re
 import uuid
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 
@@ -85,6 +86,11 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def now() -> datetime:
+    """The time as the warehouse stores it: in UTC, with no zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def digest(*parts: str | bytes) -> str:

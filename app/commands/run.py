@@ -1,23 +1,16 @@
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
 
+from cyclewise.app import pipeline
 from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import remark
-from cyclewise.app.summary import problems, summarise
-from cyclewise.ml.effort import FULL, LIGHT
-from cyclewise.ml.errors import suggest
-from cyclewise.orchestration.runtime import Runtime
-from cyclewise.orchestration.staleness import stale_studies, waiting_work
-from cyclewise.orchestration.startup import start
-from cyclewise.orchestration.study_files import read_study_files
-from cyclewise.warehouse.inbox import take_in
-from cyclewise.warehouse.settings import read_settings
+from cyclewise.app.summary import summarise
+from cyclewise.warehouse.publishing import is_published
 from cyclewise.warehouse.workspace import Workspace
 
 FAILED, FILE_REFUSED = 1, 3
@@ -33,54 +26,50 @@ def command(workspace: Workspace, names: tuple[str, ...], full: bool) -> None:
     Exits with 0 when all is up to date, 1 when something failed or the new model was blocked,
     2 for a wrong command line, and 3 when all is up to date but a file of the inbox was refused.
     """
-    start(workspace)
-    read_settings(workspace)
-    known = read_study_files(workspace)
-    for name in names:
-        if name not in known:
-            raise click.BadParameter(
-                f"no study {name!r}{suggest(name, known)}", param_hint="--study"
-            )
+    try:
+        with _progress_bars() as progress:
+            run = pipeline.run(workspace, names, full, progress)
+    except pipeline.UnknownStudy as error:
+        raise click.BadParameter(str(error), param_hint="--study") from error
 
-    arrivals = take_in(workspace, wait=True)
-    for file in arrivals:
+    if is_published(workspace):
+        summarise(workspace, names)
+    for file in run.arrivals:
         outcome = f"refused. {file.refusal}" if file.refusal else f"{file.tests_added} tests added."
         remark("\n".join([f"inbox/{file.file_name}: {outcome}", *file.remarks]))
-
-    failures = {}
-    if waiting_work(workspace) and (cause := _execute(workspace, None, full)):
-        failures["The serving model"] = cause
-    for name in stale_studies(workspace, FULL if full else LIGHT):
-        if (not names or name in names) and (cause := _execute(workspace, name, full)):
-            failures[f"Study {name}"] = cause
-
-    summarise(workspace, names)
-    failures |= problems(workspace, names)
-    for subject, cause in failures.items():
+    for warning in run.warnings:
+        remark(f"Warning: {warning}")
+    for subject, cause in run.failures.items():
         remark(f"Error: {subject}: {cause}")
-    sys.exit(FAILED if failures else FILE_REFUSED if any(f.refusal for f in arrivals) else 0)
-
-
-def _execute(workspace: Workspace, study: str | None, full: bool) -> str | None:
-    remark(f"Running the study {study} ..." if study else "Refreshing the serving model ...")
-    from cyclewise.app.pipeline import execute
-
-    # In the main thread, Dagster would take Ctrl-C for itself.
-    with _progress_bars(workspace) as runtime, ThreadPoolExecutor(1) as thread:
-        return thread.submit(execute, runtime, study, full).result()
+    refused = any(file.refusal for file in run.arrivals)
+    sys.exit(FAILED if run.failures else FILE_REFUSED if refused else 0)
 
 
 @contextmanager
-def _progress_bars(workspace: Workspace) -> Iterator[Runtime]:
+def _progress_bars() -> Iterator[pipeline.Progress]:
+    """Each job has a heading, and under it a bar for each stage that has work to do."""
     columns = ("  {task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    shown: list[Progress] = []
     bars: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
-        progress.console.show_cursor()  # Ctrl-C would leave it hidden
 
-        def show(stage: str, done: int, total: int) -> None:
-            if total:
-                if stage not in bars:
-                    bars[stage] = progress.add_task(stage.replace("_", " "), total=total)
-                progress.update(bars[stage], completed=done)
+    def show(stage: str, done: int, total: int) -> None:
+        if total:
+            if stage not in bars:
+                bars[stage] = shown[0].add_task(stage.replace("_", " "), total=total)
+            shown[0].update(bars[stage], completed=done)
+            return
+        stop()
+        remark(f"{stage} ...")
+        shown.append(Progress(*columns, console=Console(stderr=True), refresh_per_second=4))
+        shown[0].start()
+        shown[0].console.show_cursor()  # Ctrl-C would leave it hidden
 
-        yield Runtime(workspace, show)
+    def stop() -> None:
+        bars.clear()
+        while shown:
+            shown.pop().stop()
+
+    try:
+        yield show
+    finally:
+        stop()

@@ -2,7 +2,7 @@ import click
 
 from cyclewise.app.options import format_option, pass_workspace
 from cyclewise.app.output import print_rows
-from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.publishing import query_published
 from cyclewise.warehouse.workspace import Workspace
 
 
@@ -13,8 +13,7 @@ from cyclewise.warehouse.workspace import Workspace
 def command(workspace: Workspace, query: str, output_format: str) -> None:
     """Query the published results. `show tables` lists them; a QUERY of - is read from input."""
     text = click.get_text_stream("stdin").read() if query == "-" else query
-    with read_published(workspace) as connection:
-        if not connection.extract_statements(text):
-            raise click.UsageError("The query is empty.")
-        result = connection.execute(text)
-        print_rows([column[0] for column in result.description], result.fetchall(), output_format)
+    if not text.strip():
+        raise click.UsageError("The query is empty.")
+    with query_published(workspace, text) as result:
+        print_rows(result.columns, result.fetchall(), output_format)

@@ -2,8 +2,10 @@ import click
 
 from cyclewise.app.options import format_option, pass_workspace
 from cyclewise.app.output import print_rows
-from cyclewise.app.summary import blocked_model
-from cyclewise.orchestration.code_keys import code_key, study_file_key
+from cyclewise.app.summary import blocked_model, surprises
+from cyclewise.orchestration.code_keys import serving_code_key
+from cyclewise.orchestration.study_files import read_study_files
+from cyclewise.orchestration.workspace_models import outcomes
 from cyclewise.warehouse.database import Connection
 from cyclewise.warehouse.inbox import ready_files, refused_files
 from cyclewise.warehouse.publishing import read_published
@@ -20,6 +22,15 @@ def command(workspace: Workspace, output_format: str) -> None:
     """Show what is loaded, stale, refused and serving."""
     with read_published(workspace) as published:
         rows = [*_loads(published), *_model(published), *_studies(workspace, published)]
+        rows += [
+            ("batch", load, "surprising", why) for load, why in surprises(published)[:LATEST_LOADS]
+        ]
+        rows += [
+            ("dbt model", file, "broken" if problem else "published", problem or "")
+            for file, _, problem in outcomes(published)
+        ]
+    if workspace.change_marker.exists():
+        rows.insert(1, ("tests", "a change", "waiting", "`cyclewise run` publishes it"))
     rows += [("inbox", file.name, "waiting", "") for file in ready_files(workspace)]
     rows += [("inbox", name, "refused", reason) for name, reason in refused_files(workspace)]
     print_rows(["kind", "name", "state", "detail"], rows, output_format)
@@ -34,8 +45,9 @@ def _loads(published: Connection) -> list[Row]:
         ) from tests
         union all (
             select 'load', file_name, state, format(
-                'load {{}}: {{:,}} current tests, {{}}{{}}',
-                load_id, tests_current, campaign, if(simulated, ', SIMULATED', '')
+                'load {{}}: {{:,}} current tests, {{}}{{}}{{}}',
+                load_id, tests_current, campaign, if(simulated, ', SIMULATED', ''),
+                if(len(remarks) > 0, '. ' || array_to_string(remarks, ' '), '')
             ) from loads order by load_id desc limit {LATEST_LOADS}
         )
         """
@@ -54,7 +66,7 @@ def _model(published: Connection) -> list[Row]:
         causes = [
             *[f"lacks {missing} tests"] * bool(missing),
             *[f"holds {removed} removed tests"] * bool(removed),
-            *["made by another release"] * (key != code_key()),
+            *["made by other code or libraries"] * (key != serving_code_key()),
         ]
         detail = "; ".join([f"{tests:,} tests, fitted {fitted:%Y-%m-%d %H:%M} UTC", *causes])
         rows = [("model", f"version {version}", "serving, stale" if causes else "serving", detail)]
@@ -65,19 +77,20 @@ def _model(published: Connection) -> list[Row]:
 
 def _studies(workspace: Workspace, published: Connection) -> list[Row]:
     """The files are compared with the snapshot, since they can be edited at any time."""
-    files = {study_file_key(path.read_bytes()): path.name for path in workspace.study_files()}
-    rows, keys = [], set()
+    files, rows = read_study_files(workspace), []
     for study, state, problem, effort, simulated, key in published.execute(
-        "select study, study_state, problem, effort, simulated, file_key from "
-        "studies order by study"
+        "select study, study_state, problem, effort, simulated, file_key from studies order by 1"
     ).fetchall():
-        keys.add(key)
-        detail = problem or (f"{effort} results" if effort else "") + ", SIMULATED" * bool(
-            simulated
-        )
-        if key and key not in files:
-            state, detail = "stale", "its file or the release has changed"
+        results = (f"{effort} results" if effort else "") + ", SIMULATED" * bool(simulated)
+        detail, file = problem or results, files.pop(study, None)
+        if not file:
+            state = "removed"
+        elif file.problem:
+            state, detail = "invalid", file.problem
+        elif file.file_key != key:
+            state, detail = "stale", "its file, code or libraries have changed"
         rows.append(("study", study, state, detail))
     return rows + [
-        ("study file", name, "changed", "") for key, name in files.items() if key not in keys
+        ("study", name, "invalid" if file.problem else "not run", file.problem or "")
+        for name, file in files.items()
     ]

@@ -5,13 +5,15 @@ import click
 import tomli_w
 
 from cyclewise.app.options import format_option, pass_workspace
-from cyclewise.app.output import print_rows, say
+from cyclewise.app.output import print_frame, say
 from cyclewise.ml.study import Study
-from cyclewise.orchestration.cleaning import clean_and_publish, ensure_clean
+from cyclewise.orchestration.cleaning import clean_and_publish, publish
+from cyclewise.orchestration.staleness import study_states
 from cyclewise.orchestration.startup import start
-from cyclewise.orchestration.study_files import gather, read_study_files, read_trainable
+from cyclewise.orchestration.study_files import read_study_files
+from cyclewise.orchestration.study_inputs import gather, read_trainable
 from cyclewise.warehouse.database import connect
-from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.publishing import is_published
 from cyclewise.warehouse.workspace import Workspace, file_stem, write_whole
 
 FILTER = "FIELD=VALUE or FIELD=LOW..HIGH. Repeat a field for several values."
@@ -35,14 +37,11 @@ def list_studies(workspace: Workspace, output_format: str) -> None:
 
 
 def _list(workspace: Workspace, output_format: str) -> None:
-    start(workspace)
-    clean_and_publish(workspace)
-    with read_published(workspace) as published:
-        studies = published.sql(
-            "select study, study_state, effort, simulated, source_tests, target_tests, "
-            "description, problem from studies order by study"
-        )
-        print_rows(studies.columns, studies.fetchall(), output_format)
+    if not is_published(workspace):
+        start(workspace)
+        clean_and_publish(workspace)
+    columns = ["study", "study_state", "effort", "simulated", "source_tests", "target_tests"]
+    print_frame(study_states(workspace)[[*columns, "description", "problem"]], output_format)
 
 
 @command.command("create")
@@ -68,10 +67,10 @@ def create(workspace: Workspace, **options: Any) -> None:
             raise click.ClickException(
                 f"name: a study {study.name!r} exists. Edit its file instead."
             )
-        ensure_clean(workspace)
+        clean_and_publish(workspace)
         tests = gather(connection, study, read_trainable(connection)).tests
         write_whole(path, tomli_w.dumps({"name": study.name} | fields).encode())
-        clean_and_publish(workspace)
+        publish(workspace)
     sources = tests["target"].null_count()
     say(f"Created {path}: {sources} source tests and {tests.height - sources} target tests.")
     say("`cyclewise run` trains it.")

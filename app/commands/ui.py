@@ -4,8 +4,8 @@ import click
 
 from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import remark
-from cyclewise.orchestration.automation import nightly_schedules
 from cyclewise.orchestration.cleaning import clean_and_publish
+from cyclewise.orchestration.environment import without_their_settings
 from cyclewise.orchestration.server import HOST, serve
 from cyclewise.orchestration.startup import start
 from cyclewise.warehouse.workspace import Workspace
@@ -17,9 +17,13 @@ from cyclewise.warehouse.workspace import Workspace
 def command(workspace: Workspace, port: int) -> None:
     """Serve the Dagster UI on loopback, with the inbox sensor and the nightly schedule on."""
     start(workspace)
-    nightly_schedules(workspace)  # a wrong schedule is named here, not deep inside the UI
-    clean_and_publish(workspace)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # to stop the servers in order
-    remark("Starting Dagster ...")
-    message = f"Serving http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it."
-    serve(workspace, "cyclewise.app.pipeline", port, ready=lambda: remark(message))
+    with without_their_settings():
+        from cyclewise.orchestration.automation import nightly_schedules
+
+        nightly_schedules(workspace)  # a wrong schedule is named here, not deep inside the UI
+        clean_and_publish(workspace)
+        for stop in (signal.SIGINT, signal.SIGTERM):  # to end the servers and close their runs
+            signal.signal(stop, signal.default_int_handler)
+        remark("Starting Dagster ...")
+        message = f"Serving http://{HOST}:{port} and watching {workspace.inbox}. Ctrl-C stops it."
+        serve(workspace, "cyclewise.app.definitions", port, ready=lambda: remark(message))

@@ -1,130 +1,198 @@
 """Each dbt model as an asset, and each of its data tests as an asset check."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, dbt_assets
-from dagster_dbt.asset_utils import get_asset_check_key_for_test
 
-from cyclewise.orchestration import cleaning, dbt, study_runs
-from cyclewise.orchestration.assets import studies, tests
+from cyclewise.orchestration import cleaning, dbt, study_runs, workspace_models
+from cyclewise.orchestration.assets import serving, studies
 from cyclewise.orchestration.runtime import Runtime
-from cyclewise.warehouse.database import connect
+from cyclewise.orchestration.stages import STAGES
+from cyclewise.warehouse.database import connect, transaction
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.study_results import StudyResults
 from cyclewise.warehouse.workspace import Workspace
 
-_WRITERS = {"raw": "raw_tests", "serving": "serving_model"}
+Context = dg.AssetExecutionContext
+
+
+@contextmanager
+def _clean(workspace: Workspace, context: Context, selection: list[str]) -> Iterator[list[Any]]:
+    with connect(workspace) as connection:
+        chosen, deps = context.selected_asset_keys, context.assets_def.asset_deps
+        skipped = {parent for key in chosen for parent in deps[key] if parent in deps} - chosen
+        if (skipped or not chosen) and not cleaning.is_clean(connection):
+            raise cleaning.NotReady(
+                "The tests have changed since the models upstream of these were built. "
+                "Select those too, or run the job serve_new_tests."
+            )
+        yield cleaning.clean(workspace, *selection)
+
+
+@contextmanager
+def _serve(workspace: Workspace, context: Context, selection: list[str]) -> Iterator[list[Any]]:
+    with connect(workspace) as connection:
+        cleaning.require_whole(connection)
+        yield dbt.build(workspace, "serve", *selection)
+
+
+@contextmanager
+def _normalise(workspace: Workspace, context: Context, selection: list[str]) -> Iterator[list[Any]]:
+    with study_runs.working_on(workspace, context.partition_key):
+        study_runs.current_run(workspace, context.partition_key, STAGES[0].name)
+        yield dbt.build(workspace, "normalise", *selection)
+
+
+@contextmanager
+def _report(workspace: Workspace, context: Context, selection: list[str]) -> Iterator[list[Any]]:
+    with study_runs.working_on(workspace, context.partition_key), connect(workspace) as connection:
+        run = study_runs.current_run(workspace, context.partition_key, study_runs.TRIAL)
+        results = StudyResults(connection, run["result_key"])
+        try:
+            with study_runs.on_trial(connection, run):
+                yield dbt.build(workspace, "report", *selection)
+        except dbt.DbtFailure:
+            if run["run_state"] != "accepted":  # so that the next run makes these results afresh
+                with transaction(connection):
+                    results.discard()
+            raise
+        if not selection and not results.finished(study_runs.TRIAL):
+            results.write(study_runs.TRIAL, None, {})
+
+
+# The tags of dbt_project.yml: how each is built, its group, and its pool and partitions.
+_SERVING = {"pool": serving.PLACE["pool"]}
+TAGS: dict[str, tuple[Any, str, dict[str, Any]]] = {
+    "clean": (_clean, serving.GROUP, _SERVING),
+    "serve": (_serve, serving.GROUP, _SERVING),
+    "normalise": (_normalise, studies.GROUP, studies.PER_STUDY),
+    "report": (_report, studies.RESULTS, studies.PER_STUDY),
+}
 
 
 class Translator(DagsterDbtTranslator):
     """A model keeps its name. A source table takes that of the last asset to write it."""
 
     def get_asset_key(self, dbt_resource_props: Mapping[str, Any]) -> dg.AssetKey:
-        if dbt_resource_props["resource_type"] != "source":
-            return dg.AssetKey(dbt_resource_props["name"])
-        writer = _WRITERS.get(dbt_resource_props["source_name"])
-        return dg.AssetKey(writer or dbt_resource_props["config"]["meta"]["written_by"])
+        node = dbt_resource_props
+        if node["original_file_path"].startswith(f"models/{dbt.OWN}/"):
+            return dg.AssetKey([dbt.OWN, *filter(None, [node.get("source_name")]), node["name"]])
+        if node["resource_type"] != "source":
+            return dg.AssetKey(node["name"])
+        writer = {"raw": "raw_tests", "serving": "serving_model"}.get(node["source_name"])
+        return dg.AssetKey(writer or node["config"]["meta"]["written_by"])
 
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        stages = set(dbt_resource_props["tags"])
+        tags = dbt_resource_props["tags"]
         return (
-            "results"
-            if "report" in stages
-            else studies.GROUP
-            if "normalise" in stages
-            else tests.GROUP
+            dbt.OWN if dbt.OWN in tags else next((TAGS[t][1] for t in tags if t in TAGS), dbt.OWN)
         )
 
-
-def _clean(workspace: Workspace, _: str | None) -> list[Any]:
-    with connect(workspace) as connection:
-        # After `cyclewise load` the tables are already built, and they are only tested again.
-        built = cleaning.is_clean(connection)
-        outcomes = dbt.test(workspace, "clean") if built else cleaning.clean(workspace)
-        cleaning.clean_and_publish(workspace)
-        return outcomes
-
-
-def _normalise(workspace: Workspace, study: str) -> list[Any]:
-    with study_runs.working_on(workspace, study):
-        return dbt.test(workspace, "normalise")
-
-
-def _report(workspace: Workspace, study: str) -> list[Any]:
-    with study_runs.working_on(workspace, study):
-        return study_runs.accept(workspace, study)
+    def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: Any) -> Any:
+        spec = super().get_asset_spec(manifest, unique_id, project)
+        # A model of constants would be a root, which a backfill starts before the study has run.
+        if spec.group_name == studies.RESULTS and not spec.deps:
+            return spec.merge_attributes(deps=[STAGES[-1].name])
+        return spec
 
 
 def dbt_models(workspace: Workspace) -> list[dg.AssetsDefinition]:
-    manifest = json.loads(dbt.manifest_path(workspace).read_bytes())
-    return [
-        _stage(manifest, "clean", _clean, None),
-        _stage(manifest, "serve", lambda workspace, _: dbt.test(workspace, "serve"), None),
-        _stage(manifest, "normalise", _normalise, studies.STUDIES),
-        _stage(manifest, "report", _report, studies.STUDIES),
-    ]
+    manifest = dbt.manifest(workspace)
+    shared: dict[str, Any] = {
+        "manifest": manifest,
+        "dagster_dbt_translator": Translator(
+            DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True)
+        ),
+    }
+    assets = [_stage(tag, shared) for tag in TAGS]
+    assets.append(studies.published_study(set(assets[-1].keys)))
+    if any(dbt.OWN in node["tags"] for node in manifest["nodes"].values()):
+        assets.append(_own_models(shared))
+    return assets
 
 
-def _stage(
-    manifest: dict[str, Any],
-    stage: str,
-    run: Callable[[Workspace, Any], list[Any]],
-    partitions: dg.PartitionsDefinition | None,
-) -> dg.AssetsDefinition:
-    translator = Translator(DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True))
+def _stage(tag: str, shared: dict[str, Any]) -> dg.AssetsDefinition:
+    build, _, options = TAGS[tag]
 
     @dbt_assets(
-        manifest=manifest,
-        select=f"tag:{stage}",
-        name=f"dbt_{stage}",
-        partitions_def=partitions,
-        dagster_dbt_translator=translator,
+        **shared, **options, select=f"tag:{tag}", exclude=f"tag:{dbt.OWN}", name=f"dbt_{tag}"
     )
-    def models(
-        context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
-    ) -> Iterator[Any]:
-        runtime.progress(f"dbt {stage}", 0, 1)
-        failure = None
+    def models(context: Context, runtime: dg.ResourceParam[Runtime]) -> Iterator[Any]:
+        report = runtime.reporter(context, f"dbt {tag}")
+        report(0, 1)
+        built: AbstractContextManager = build(runtime.workspace, context, _selection(context))
         try:
-            outcomes = run(runtime.workspace, context.partition_key if partitions else None)
-        except dbt.DbtFailure as error:
-            outcomes, failure = error.results, error
-        if not failure:
-            yield from _materialisations(context, runtime.workspace, manifest)
-        for outcome in outcomes:
-            if outcome.node.resource_type == "test" and outcome.status != "skipped":
-                key = get_asset_check_key_for_test(
-                    manifest, translator, outcome.node.unique_id, None
-                )
-                if key and key in context.selected_asset_check_keys:
-                    yield dg.AssetCheckResult(
-                        asset_key=key.asset_key,
-                        check_name=key.name,
-                        passed=outcome.status == "pass",
-                        metadata={"failing rows": outcome.failures},
-                    )
-        if failure:
-            raise failure
-        runtime.progress(f"dbt {stage}", 1, 1)
+            with built as outcomes:
+                events = list(_materialisations(context, runtime.workspace, outcomes))
+        except dbt.DbtFailure as failure:
+            yield from _check_results(context, failure.results)
+            raise
+        yield from (*events, *_check_results(context, outcomes))
+        report(1, 1)
 
     return models
 
 
+def _own_models(shared: dict[str, Any]) -> dg.AssetsDefinition:
+    # Their data tests decide whether they are published, and `workspace_models` says so.
+    settings = DagsterDbtTranslatorSettings(
+        enable_duplicate_source_asset_keys=True, enable_asset_checks=False
+    )
+    options = shared | _SERVING | {"dagster_dbt_translator": Translator(settings)}
+
+    @dbt_assets(**options, select=f"tag:{dbt.OWN}", name=f"dbt_{dbt.OWN}")
+    def models(context: Context, runtime: dg.ResourceParam[Runtime]) -> Iterator[Any]:
+        cleaning.publish(runtime.workspace)  # every snapshot is made with all of them
+        with read_published(runtime.workspace) as published:
+            faults = {model: fault for _, model, fault in workspace_models.outcomes(published)}
+        chosen = {key.path[-1]: key for key in context.selected_asset_keys}
+        for model, fault in faults.items():
+            if model in chosen and not fault:
+                yield dg.MaterializeResult(asset_key=chosen.pop(model))
+        if chosen:
+            raise WarehouseError("\n".join(f"{m}: {faults.get(m, 'no such file')}" for m in chosen))
+
+    return models
+
+
+def _selection(context: Context) -> list[str]:
+    """dbt's arguments for what is selected in Dagster. There are none if that is everything."""
+    checks = context.selected_asset_check_keys
+    unchosen = [key.name for key in context.assets_def.node_check_specs_by_output_name.values()]
+    unchosen = [name for name in unchosen if name not in {key.name for key in checks}]
+    if not context.assets_def.is_subset:
+        return []
+    names = [*(key.path[-1] for key in context.selected_asset_keys), *(key.name for key in checks)]
+    return ["--select", *names, *(["--exclude", *unchosen] if unchosen else [])]
+
+
 def _materialisations(
-    context: dg.AssetExecutionContext, workspace: Workspace, manifest: dict[str, Any]
-) -> list[dg.MaterializeResult]:
-    schemas = {
-        n["name"]: n["schema"] for n in manifest["nodes"].values() if n["resource_type"] == "model"
-    }
-    graph = context.job_def.asset_layer.asset_graph
-    results: list[dg.MaterializeResult] = []
+    context: Context, workspace: Workspace, outcomes: list[Any]
+) -> Iterator[dg.MaterializeResult]:
+    """In the order in which dbt built them. A study's marts count that study's rows."""
     with connect(workspace) as connection:
-        for key in graph.toposorted_asset_keys:
-            if key in context.selected_asset_keys:
-                metadata = {}
-                if schemas[key.path[-1]] == "main":
-                    rows = connection.table(key.path[-1]).count("*").fetchall()[0][0]
-                    metadata["dagster/row_count"] = rows
-                results.append(dg.MaterializeResult(asset_key=key, metadata=metadata))
-    return results
+        for node in (o.node for o in outcomes if o.node.resource_type == "model"):
+            metadata: dict[str, Any] = {}
+            if node.schema == "main":
+                study = [context.partition_key] if "report" in node.tags else []
+                rows = f"select count(*) from {node.name}" + " where study = ?" * len(study)
+                metadata["dagster/row_count"] = connection.execute(rows, study).fetchall()[0][0]
+            if node.name == "leaderboard":
+                metadata |= studies.leaderboard(connection, context.partition_key)
+            yield dg.MaterializeResult(asset_key=node.name, metadata=metadata)
+
+
+def _check_results(context: Context, outcomes: list[Any]) -> Iterator[dg.AssetCheckResult]:
+    keys = {key.name: key for key in context.selected_asset_check_keys}
+    for outcome in outcomes:
+        if outcome.status != "skipped" and (key := keys.get(outcome.node.name)):
+            yield dg.AssetCheckResult(
+                asset_key=key.asset_key,
+                check_name=key.name,
+                passed=outcome.status == "pass",
+                metadata={"failing rows": outcome.failures},
+            )

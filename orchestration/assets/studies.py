@@ -8,24 +8,24 @@ import polars as pl
 
 from cyclewise.ml.effort import FULL, LIGHT
 from cyclewise.ml.scoring import POOR_COVERAGE
+from cyclewise.ml.workers import release_workers
 from cyclewise.orchestration import study_runs
 from cyclewise.orchestration.runtime import Runtime
-from cyclewise.orchestration.stages import advance
-from cyclewise.warehouse.database import connect
+from cyclewise.orchestration.stages import STAGES, Stage, work_through
+from cyclewise.warehouse.database import Connection, connect, select
+from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.study_results import StudyResults
 from cyclewise.warehouse.workspace import Workspace
 
-GROUP = "studies"
+GROUP, RESULTS = "studies", "results"
 STUDIES = dg.DynamicPartitionsDefinition(name="study")
+PER_STUDY: dict[str, Any] = {"partitions_def": STUDIES, "pool": "studies"}
 
-DESCRIPTIONS = {
-    "tuned_models": "Every method tuned on the source's training rows, with each trial.",
-    "feature_selection": "Features ranked by SHAP, and the best least-squares subset of each size.",
-    "selected_models": "The six regressors again, on the selected features.",
-    "cross_validations": "Repeated 10-fold cross-validation of the regressors, by row.",
-    "transfer_runs": "Every method on every target split, with the source and without it.",
-    "shap_tables": "SHAP values per test and feature of each stored model, checked to add up.",
-}
+study_files = dg.AssetSpec(
+    "study_files",
+    group_name=GROUP,
+    description="The workspace's folder `studies`. Its checks name wrong files and stale results.",
+)
 
 
 class Protocol(dg.Config):
@@ -33,8 +33,8 @@ class Protocol(dg.Config):
 
 
 @dg.asset(
-    deps=["int_test_features", "conditions"],
-    partitions_def=STUDIES,
+    **PER_STUDY,
+    deps=[study_files, "int_test_features", "conditions"],
     group_name=GROUP,
     kinds={"polars"},
 )
@@ -44,15 +44,16 @@ def study_splits(
     """The study's tests and their seeded splits. Set `full: true` for the whole protocol."""
     with study_runs.working_on(runtime.workspace, context.partition_key):
         study_runs.plan(runtime.workspace, context.partition_key, FULL if config.full else LIGHT)
-    return _describe(runtime.workspace, context.partition_key, study_runs.SPLITS)
+        run = study_runs.current_run(runtime.workspace, context.partition_key, study_runs.SPLITS)
+    return _describe(runtime.workspace, run, study_runs.SPLITS)
 
 
-def _stage(stage: str, after: str) -> dg.AssetsDefinition:
+def _asset(stage: Stage, after: str) -> dg.AssetsDefinition:
     @dg.asset(
-        name=stage,
-        description=DESCRIPTIONS[stage],
+        **PER_STUDY,
+        name=stage.name,
+        description=stage.description,
         deps=[after],
-        partitions_def=STUDIES,
         group_name=GROUP,
         kinds={"python"},
     )
@@ -60,25 +61,40 @@ def _stage(stage: str, after: str) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
     ) -> dg.MaterializeResult:
         with study_runs.working_on(runtime.workspace, context.partition_key):
-            advance(runtime.workspace, context.partition_key, stage, runtime.progress)
-        return _describe(runtime.workspace, context.partition_key, stage)
+            run = study_runs.current_run(runtime.workspace, context.partition_key, stage.name)
+            work_through(runtime.workspace, run, stage, runtime.reporter(context, stage.name))
+        if stage is STAGES[-1]:
+            release_workers()  # dbt and the report need the memory
+        return _describe(runtime.workspace, run, stage.name)
 
     return run_stage
 
 
-STAGE_ASSETS = [
-    _stage(stage, after)
-    for stage, after in zip(DESCRIPTIONS, ["int_normalised_features", *DESCRIPTIONS], strict=False)
-]
+STAGE_ASSETS = list(map(_asset, STAGES, ["int_normalised_features", *(s.name for s in STAGES)]))
 
 
-@dg.asset_check(asset="interval_coverage")
+def published_study(marts: set[dg.AssetKey]) -> dg.AssetsDefinition:
+    @dg.asset(**PER_STUDY, name="published_study", deps=marts, group_name=RESULTS, kinds={"duckdb"})
+    def publish(
+        context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
+    ) -> dg.MaterializeResult:
+        """The snapshot with the study's new results, once they have passed dbt's data tests."""
+        with study_runs.working_on(runtime.workspace, context.partition_key):
+            run = study_runs.current_run(runtime.workspace, context.partition_key, None)
+            study_runs.accept(runtime.workspace, run)
+        path = dg.MetadataValue.path(runtime.workspace.published)
+        return dg.MaterializeResult(metadata={"path": path, "result_key": run["result_key"]})
+
+    return publish
+
+
+@dg.asset_check(asset="published_study")
 def study_intervals_hold(runtime: dg.ResourceParam[Runtime]) -> dg.AssetCheckResult:
     """Warns where the life model's 90% intervals held too few of a target's unseen specimens."""
-    with connect(runtime.workspace) as connection:
-        poor = connection.execute(
+    with read_published(runtime.workspace) as published:
+        poor = published.execute(
             "select study || ': ' || target from interval_coverage "
-            "where role = 'transfer' and target_fraction = 0.3 and coverage < ?",
+            "where role = 'transfer' and headline and coverage < ?",
             [POOR_COVERAGE],
         ).fetchall()
     return dg.AssetCheckResult(
@@ -88,24 +104,42 @@ def study_intervals_hold(runtime: dg.ResourceParam[Runtime]) -> dg.AssetCheckRes
     )
 
 
-def _describe(workspace: Workspace, study: str, stage: str) -> dg.MaterializeResult:
+def leaderboard(connection: Connection, study: str) -> dict[str, Any]:
+    """The mart's own rows as metadata, so that the UI ranks as SQL and the report do."""
+    rows = select(
+        connection,
+        "select target, rank, method, role, round(rmse_median, 3) as rmse, "
+        "round(r2_median, 3) as r2, note from leaderboard where study = ? "
+        "order by target, rank, method",
+        [study],
+    )
+    return _table("leaderboard, on log life", rows)
+
+
+def _table(title: str, rows: pl.DataFrame) -> dict[str, Any]:
+    records = [dg.TableRecord(row) for row in rows.fill_nan(None).to_dicts()]
+    return {title: dg.MetadataValue.table(records)} if records else {}
+
+
+def _describe(workspace: Workspace, run: dict[str, Any], stage: str) -> dg.MaterializeResult:
     """Row counts, held-out scores and the first picture of what a stage stored."""
     from cyclewise.ml.figures.study import stage_pictures
 
     with connect(workspace) as connection:
-        run = study_runs.latest_run(connection, study)
         stored = StudyResults(connection, run["result_key"])
         counts = stored.row_counts(stage)
-        picture = next(stage_pictures(stage, cache(lambda table: stored.read(table, stage))), None)
+        picture = next(stage_pictures(stage, cache(lambda name: stored.read(name, stage))), None)
         scores = stored.read("metrics", stage).filter(subset="test", scale="log10")
-    metadata: dict[str, Any] = {f"{table} rows": count for table, count in counts.items()}
+        if scores["target_fraction"].count():
+            with study_runs.on_trial(connection, run):
+                metadata = leaderboard(connection, run["study"])
+        else:
+            apart = ("target", "protocol", "feature_set")
+            medians = scores.group_by(*apart, "method").agg(pl.col("rmse", "r2").median().round(3))
+            metadata = _table("held-out scores, on log life", medians.sort(*apart, "rmse"))
+    metadata |= {f"{table} rows": count for table, count in counts.items()}
     metadata |= {key: run[key] for key in ("effort", "simulated", "result_key")}
     metadata["dagster/row_count"] = sum(counts.values())
-    if scores.height:
-        medians = scores.group_by("method", "role").agg(pl.col("rmse", "r2").median().round(3))
-        metadata["median held-out scores, log life"] = dg.MetadataValue.table(
-            [dg.TableRecord(row) for row in medians.sort("rmse").to_dicts()]
-        )
     if picture:
         metadata["plot"] = dg.MetadataValue.md(f"![plot]({picture.data_url(run['simulated'])})")
     return dg.MaterializeResult(metadata=metadata)

@@ -28,3 +28,4 @@ sources:
       - name: learned_tests
       - name: curves
       - name: forecasts
+      - name: verdicts

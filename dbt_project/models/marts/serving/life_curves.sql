@@ -1,4 +1,21 @@
-select curves.*
+select
+    curves.model_version,
+    curves.curve_id,
+    curves.material,
+    records.campaign,
+    records.control,
+    {% for field in condition_fields() -%}
+        records.{{ field }},
+    {% endfor %}
+    curves.strain_amplitude,
+    curves.stress_amplitude_mpa,
+    curves.cycles_median,
+    curves.cycles_lower,
+    curves.cycles_upper,
+    curves.cycles_design,
+    curves.extrapolated,
+    curves.simulated
 from {{ source('serving', 'curves') }} as curves
 inner join {{ ref('model_versions') }} as versions on curves.model_version = versions.model_version
+inner join {{ ref('stg_records') }} as records on curves.curve_id = records.test_id
 where versions.model_state = 'serving'

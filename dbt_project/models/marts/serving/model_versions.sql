@@ -10,6 +10,9 @@ select
     inputs_key,
     code_key,
     file,
-    simulated_file
+    simulated_file,
+    previous_version,
+    tests_file,
+    tests_updated
 from {{ source('serving', 'versions') }}
 order by model_version

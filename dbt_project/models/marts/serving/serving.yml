@@ -49,6 +49,15 @@ models:
         data_type: varchar
         description: >-
           The file that answers for simulated materials, which never inform measured ones.
+      - name: previous_version
+        data_type: integer
+        description: The version whose tests `tests_file` changes. Null if it holds them all.
+      - name: tests_file
+        data_type: varchar
+        description: The Parquet file in `models` with the tests that were added and removed.
+      - name: tests_updated
+        data_type: integer
+        description: How many tests were learned by updating since the last fit on them all.
 
   - name: materials
     description: >-
@@ -101,7 +110,8 @@ models:
         name: campaign
         data_type: varchar
         description: The test programme.
-      - name: control
+      - &control
+        name: control
         data_type: varchar
         description: The amplitude that the rig held, strain or stress. The other is an outcome.
       - name: temperature_c
@@ -140,6 +150,30 @@ models:
       - name: environment
         data_type: varchar
         description: The medium around the specimen.
+      - name: material_class
+        data_type: varchar
+        description: The kind of material, such as steel or titanium.
+      - name: stress_concentration
+        data_type: double
+        description: The elastic stress concentration factor Kt.
+      - name: surface
+        data_type: varchar
+        description: The surface's finish, in the lab's words.
+      - name: joint
+        data_type: varchar
+        description: The kind of welded joint, such as butt or cruciform.
+      - name: treatment
+        data_type: varchar
+        description: Heat treatment, or treatment after welding, in the lab's words.
+      - name: thickness_mm
+        data_type: double
+        description: Thickness, in mm.
+      - name: modulus_gpa
+        data_type: double
+        description: Young's modulus, in GPa.
+      - name: strain_rate_per_s
+        data_type: double
+        description: Strain rate, as a fraction per second.
       - name: strain_amplitude
         data_type: double
         description: Half the strain range, as a fraction.
@@ -184,9 +218,10 @@ models:
       - *campaign
       - *simulated
       - *model_version
-      - name: recorded_at
+      - &recorded_at
+        name: recorded_at
         data_type: timestamp
-        description: When the forecast was made, in UTC.
+        description: When the model was asked, in UTC.
       - name: cycles
         data_type: double
         description: The measured life, or the lower bound of a run-out's.
@@ -203,3 +238,41 @@ models:
       - name: within_interval
         data_type: boolean
         description: True unless the test is known to have missed the interval.
+
+  - name: batch_verdicts
+    description: >-
+      One row per load, material and control: its new tests, judged as `cyclewise check` does by
+      the model that was serving before it learned them. A new material has no verdict.
+    columns:
+      - name: load_id
+        data_type: integer
+        description: The load, as in `loads`.
+      - name: file_name
+        data_type: varchar
+        description: The load's file.
+      - *material
+      - *control
+      - name: verdict
+        data_type: varchar
+        description: "`as good`, `worse` or `too few tests to tell`."
+      - name: surprising
+        data_type: boolean
+        description: True if the batch is worse, or unlike the material's usual batches.
+      - name: life_ratio
+        data_type: double
+        description: The batch's median life over the material's. Infinite if nothing broke.
+      - name: life_ratio_lower
+        data_type: double
+        description: The lower end of the ratio's 90% interval.
+      - name: life_ratio_upper
+        data_type: double
+        description: The upper end of that interval.
+      - name: message
+        data_type: varchar
+        description: The verdict in words.
+      - name: test_ids
+        data_type: bigint[]
+        description: The tests that were judged.
+      - *model_version
+      - *recorded_at
+      - *simulated

@@ -1,0 +1,111 @@
+"""From the inbox to the model that serves predictions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from cyclewise.ml.scoring import POOR_COVERAGE
+from cyclewise.orchestration import dbt, serving, workspace_models
+from cyclewise.orchestration.cleaning import publish
+from cyclewise.orchestration.runtime import Runtime
+from cyclewise.warehouse.database import connect, select
+from cyclewise.warehouse.inbox import take_in
+from cyclewise.warehouse.publishing import read_published
+
+GROUP = "tests_and_serving"
+# Runs that share a pool take turns. New tests are served while a slow study trains.
+PLACE: dict[str, Any] = {"group_name": GROUP, "pool": "serving"}
+FEWEST_TO_JUDGE = 8
+
+
+@dg.asset(**PLACE, kinds={"duckdb"})
+def raw_tests(
+    context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
+) -> dg.MaterializeResult:
+    """Every specimen as its file gave it. Materialising loads the files that wait in the inbox."""
+    metadata: dict[str, Any] = {}
+    for outcome in take_in(runtime.workspace):
+        said = outcome.refusal or f"{outcome.tests_added} tests added."
+        metadata[f"inbox/{outcome.file_name}"] = text = "\n".join([said, *outcome.remarks])
+        log = context.log.warning if outcome.refusal or outcome.remarks else context.log.info
+        log(f"inbox/{outcome.file_name}: {text}")
+    with connect(runtime.workspace) as connection:
+        ((rows,),) = connection.execute("select count(*) from raw.records").fetchall()
+    return dg.MaterializeResult(metadata={"dagster/row_count": rows, **metadata})
+
+
+@dg.asset(
+    **PLACE,
+    deps=["int_usable_tests", "conditions"],
+    kinds={"python"},
+    check_specs=[
+        dg.AssetCheckSpec(name, asset="life_model", blocking=True, description=description)
+        for name, description in (
+            ("finite", "Every life is a finite, positive number."),
+            ("monotone", "Life never rises with load."),
+        )
+    ],
+)
+def life_model(
+    context: dg.AssetExecutionContext, runtime: dg.ResourceParam[Runtime]
+) -> dg.MaterializeResult:
+    """The life model, taught the current tests once its forecasts for new ones are recorded."""
+    report = runtime.reporter(context, "life_model")
+    report(0, 1)
+    version = serving.fit_candidate(runtime.workspace)
+    report(1, 1)
+    if version["model_state"] == "blocked":
+        publish(runtime.workspace)  # the checks stop the asset that would say so
+    return dg.MaterializeResult(
+        metadata={key: version[key] for key in ("model_version", "tests", "runouts", "materials")},
+        check_results=[
+            dg.AssetCheckResult(
+                check_name=check,
+                passed=not version[f"not_{check}"],
+                metadata={"materials": version[f"not_{check}"]},
+            )
+            for check in ("finite", "monotone")
+        ],
+    )
+
+
+@dg.asset(**PLACE, deps=[life_model], kinds={"duckdb"})
+def serving_model(runtime: dg.ResourceParam[Runtime]) -> dg.MaterializeResult:
+    """The newest life model that passed its checks. It answers `predict`, `curve` and the rest."""
+    return dg.MaterializeResult(metadata={"model_version": serving.promote(runtime.workspace)})
+
+
+@dg.asset(
+    **PLACE,
+    deps=[
+        "model_versions",
+        "materials",
+        "life_curves",
+        "track_record",
+        "batch_verdicts",
+        "data_issues",
+    ],
+    kinds={"duckdb"},
+)
+def published_model(runtime: dg.ResourceParam[Runtime]) -> Iterator[Any]:
+    """The snapshot that SQL clients and commands read, with the new tests and serving model."""
+    publish(runtime.workspace)
+    with read_published(runtime.workspace) as published:
+        built = [model for _, model, fault in workspace_models.outcomes(published) if not fault]
+    yield from (dg.AssetMaterialization([dbt.OWN, model]) for model in built)
+    yield dg.Output(None, metadata={"path": dg.MetadataValue.path(runtime.workspace.published)})
+
+
+@dg.asset_check(asset=published_model)
+def intervals_hold(runtime: dg.ResourceParam[Runtime]) -> dg.AssetCheckResult:
+    """Only warns: surprisingly short lives must never keep an older, more hopeful model serving."""
+    with read_published(runtime.workspace) as published:
+        record = select(published, "from track_record where not simulated")
+    missed = record.filter(~record["within_interval"])["test_id"]
+    coverage = 1 - len(missed) / max(record.height, 1)
+    return dg.AssetCheckResult(
+        passed=record.height < FEWEST_TO_JUDGE or coverage >= POOR_COVERAGE,
+        severity=dg.AssetCheckSeverity.WARN,
+        metadata={"forecasts": record.height, "test_ids": missed.tail(100).to_list()},
+    )
