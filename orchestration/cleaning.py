@@ -4,9 +4,9 @@ from typing import Any
 
 from cyclewise.orchestration import dbt, workspace_models
 from cyclewise.orchestration.survey import store_survey
+from cyclewise.warehouse import publishing
 from cyclewise.warehouse.database import Connection, connect, get_state, set_state, transaction
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.publishing import is_published, write_snapshot
 from cyclewise.warehouse.workspace import Workspace, digest
 
 
@@ -70,9 +70,9 @@ def publish(workspace: Workspace) -> None:
         ]
         cleaned = get_state(connection, "cleaned")
         key = digest(str([cleaned, files, states]), dbt.own_key(workspace))
-        if key != get_state(connection, "published") or not is_published(workspace):
+        if key != get_state(connection, "published") or not publishing.is_published(workspace):
             workspace_models.build(workspace, connection)
-            write_snapshot(workspace, connection)
+            publishing.publish(workspace, connection)
             set_state(connection, "published", key)
         if is_clean(connection):
             workspace.change_marker.unlink(missing_ok=True)

@@ -127,7 +127,7 @@ def _record_forecasts(
     workspace: Workspace, version: int, model: LifeModel, new: pl.DataFrame
 ) -> None:
     """Store what the serving model makes of tests, and of each load, before it learns them."""
-    labels = {"model_version": version, "recorded_at": now()}
+    labels: dict[str, Any] = {"model_version": version, "recorded_at": now()}
     lives = model.predict(new).select(
         "cycles_median", "cycles_lower", "cycles_upper", "extrapolated"
     )

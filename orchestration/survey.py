@@ -30,7 +30,8 @@ def survey(workspace: Workspace, connection: Connection) -> dict[str, Surveyed]:
     same_tests = get_state(connection, "surveyed") == get_state(connection, "cleaned")
     surveyed, trainable = {}, None
     for name, file in read_study_files(workspace).items():
-        row = Surveyed(name, file.study and file.study.description, file.file_key, None, None)
+        description = file.study.description if file.study else None
+        row = Surveyed(name, description, file.file_key, None, None)
         if not file.study:
             row = row._replace(problem=file.problem)
         elif same_tests and name in stored and stored[name].file_key == row.file_key:

@@ -25,7 +25,9 @@ def build(workspace: Workspace, connection: Connection) -> None:
     connection.execute(f"drop schema if exists {dbt.OWN} cascade")
     if not workspace.dbt_models.is_dir():
         return
-    rows = [(file, Path(file).stem, why) for file, why in dbt.assemble(workspace).items()]
+    rows: list[tuple[str, str, str | None]] = [
+        (file, Path(file).stem, why) for file, why in dbt.assemble(workspace).items()
+    ]
     connection.execute(f"create schema {dbt.OWN}; {_REPORT}")
     try:
         results = dbt.build(workspace, dbt.OWN)

@@ -18,7 +18,7 @@ from cyclewise.warehouse.workspace import Workspace
 TWIN = ".commands.duckdb"
 
 
-def write_snapshot(workspace: Workspace, connection: Connection) -> None:
+def publish(workspace: Workspace, connection: Connection) -> None:
     """Copy the marts, with their column docs, into a new snapshot and point the link at it."""
     link = workspace.published.parent
     workspace.snapshots.mkdir(exist_ok=True)

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
-from cyclewise.app.pipeline import report
+from cyclewise.app.definitions import report
 from cyclewise.orchestration import dbt
 from cyclewise.orchestration import instance as instances
 from cyclewise.orchestration.definitions import definitions
@@ -26,6 +26,7 @@ CHAIN = [
     "transfer_runs",
     "shap_tables",
     "feature_importance",
+    "published_study",
     "report",
 ]
 
@@ -40,7 +41,7 @@ def test_one_lineage_runs_from_raw_tests_to_the_report(user):
         upstream = dg.AssetSelection.assets(name).upstream().resolve(graph)
         assert dg.AssetKey(CHAIN[index]) in upstream
         assert graph.get(dg.AssetKey(name)).is_partitioned == (index >= 3)
-    assert not graph.external_asset_keys
+    assert graph.external_asset_keys == {dg.AssetKey("study_files")}
     blocking = {key.name for key in graph.asset_check_keys if graph.get_check_spec(key).blocking}
     assert {"finite", "monotone", "tests_are_not_doubled"} <= blocking
     assert not {"intervals_hold", "study_intervals_hold"} & blocking
@@ -50,12 +51,15 @@ def test_the_schedules_ask_only_for_what_is_stale(user, new_bar, small_study):
     user.write("settings.toml", 'schedule = "30 4 * * *"')
     repository = load(user).get_repository_def()
 
+    skipped = []
+
     def asked():
         with instances.open_instance(Workspace(user.root)) as instance:
             context = dg.build_schedule_context(
                 instance, datetime.now(UTC), repository_def=repository
             )
             ticks = [schedule.evaluate_tick(context) for schedule in repository.schedule_defs]
+        skipped[:] = [tick.skip_message or "" for tick in ticks]
         return {request.partition_key for tick in ticks for request in tick.run_requests}
 
     assert [schedule.cron_schedule for schedule in repository.schedule_defs] == ["30 4 * * *"] * 2
@@ -64,6 +68,10 @@ def test_the_schedules_ask_only_for_what_is_stale(user, new_bar, small_study):
     assert asked() == {"small"}
     user.run("load", new_bar)
     assert asked() == {None, "small"}
+
+    user.write("studies/small.toml", small_study.replace("methods", "mehtods"))
+    assert asked() == {None}
+    assert "'small' cannot run: small.toml: mehtods: no such field" in "".join(skipped)
 
     user.write("settings.toml", 'schedule = "nightly"')
     with pytest.raises(WarehouseError, match="schedule: expected five cron fields"):
@@ -74,7 +82,8 @@ def test_the_run_history_is_bounded(user, monkeypatch):
     monkeypatch.setattr(instances, "KEPT_RUNS", 2)
     job = dg.GraphDefinition("nothing", node_defs=[dg.op(name="nothing_op")(lambda: None)]).to_job()
     with instances.open_instance(Workspace(user.root)) as instance:
-        for _ in range(4):
+        forgotten = job.execute_in_process(instance=instance)
+        for _ in range(3):
             job.execute_in_process(instance=instance)
         instances.tidy(instance, Workspace(user.root))
         assert [run.job_name for run in instance.get_runs()] == [
@@ -82,7 +91,8 @@ def test_the_run_history_is_bounded(user, monkeypatch):
             "nothing",
             "serve_new_tests",
         ]
-    assert len(list(user.root.glob("internal/dagster/history/runs/*-*.db"))) == 3
+        assert instance.all_logs(forgotten.run_id) == []
+    assert not list(user.root.glob(f"internal/dagster/**/*{forgotten.run_id}*"))
 
 
 def test_the_unit_tests_of_the_later_stages(user):

@@ -36,7 +36,7 @@ def recovers(user, tests):
     [
         ("cyclewise.warehouse.database", "insert", 2, 318),
         ("dbt.task.run", "ModelRunner.execute", 12, 321),
-        ("cyclewise.warehouse.publishing", "_copy_marts", 1, 321),
+        ("cyclewise.warehouse.publishing", "copy_tables", 1, 321),
     ],
     ids=["load", "dbt", "publishing"],
 )
@@ -98,11 +98,11 @@ def test_a_failing_dbt_test_publishes_nothing(user, new_bar):
 import cyclewise.orchestration.dbt as dbt
 from cyclewise.warehouse.database import connect
 real = dbt.build
-def doubling(workspace, stage):
+def doubling(workspace, *arguments):
     with connect(workspace) as connection:
         connection.execute("insert into raw.records from raw.records limit 1")
         try:
-            return real(workspace, stage)
+            return real(workspace, *arguments)
         finally:
             last = "select max(rowid) from raw.records"
             connection.execute(f"delete from raw.records where rowid = ({last})")

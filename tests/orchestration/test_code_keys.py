@@ -1,0 +1,61 @@
+"""Results go stale when their code or libraries change, and for nothing else."""
+
+import shutil
+
+import pytest
+
+from cyclewise.ml.study import Study
+from cyclewise.orchestration import code_keys
+
+
+@pytest.fixture
+def keys(tmp_path, monkeypatch):
+    """The keys of a ridge study, an XGBoost study and the serving model, on a copy of ml/."""
+    monkeypatch.setattr(code_keys, "_ML", shutil.copytree(code_keys._ML, tmp_path / "ml"))
+    sides = {"name": "s", "source": {"material": "a"}, "target": {"material": "b"}}
+    studies = [Study.from_fields(sides | {"methods": [name]}) for name in ("ridge", "xgboost")]
+
+    def forget():
+        code_keys._provenance.cache_clear()
+        code_keys._read.cache_clear()
+
+    def current():
+        forget()
+        return [*map(code_keys.study_code_key, studies), code_keys.serving_code_key()]
+
+    before = current()
+    yield lambda: [old != new for old, new in zip(before, current(), strict=True)]
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("file", "addition", "changed"),
+    [
+        ("figures/canvas.py", "CAPTION = 'new'", [False, False, False]),
+        ("methods/linear.py", "# a comment", [False, False, False]),
+        ("methods/linear.py", "ALPHA = 2", [True, False, False]),
+        ("splits.py", "SHARE = 0.2", [True, True, False]),
+        ("life/model.py", "KNOTS = 9", [True, True, True]),
+    ],
+)
+def test_code(keys, tmp_path, file, addition, changed):
+    with (tmp_path / "ml" / file).open("a") as source:
+        source.write(f"\n{addition}\n")
+    assert keys() == changed
+
+
+@pytest.mark.parametrize(
+    ("library", "changed"),
+    [
+        ("matplotlib", [False, False, False]),
+        ("xgboost", [False, True, False]),
+        ("scikit-learn", [True, True, False]),
+        ("numpy", [True, True, True]),
+    ],
+)
+def test_libraries(keys, monkeypatch, library, changed):
+    installed = code_keys.version
+    monkeypatch.setattr(
+        code_keys, "version", lambda name: "99" if name.startswith(library) else installed(name)
+    )
+    assert keys() == changed

@@ -1,0 +1,91 @@
+"""What surrounds a workspace: the user's settings, its path, its permissions, and their SQL."""
+
+import os
+import shutil
+
+import pytest
+
+from cyclewise.orchestration.staleness import study_states
+from cyclewise.orchestration.startup import start
+from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.publishing import TWIN, query_published
+from cyclewise.warehouse.workspace import Workspace
+
+
+def test_the_users_own_dbt_and_dagster_settings_do_not_reach_ours(user, new_bar, monkeypatch):
+    theirs = user.root.parent / "theirs"
+    settings = {
+        "DBT_EMPTY": "true",
+        "DBT_TARGET": "prod",
+        "DBT_ENGINE_WARN_ERROR": "true",
+        "DBT_TARGET_PATH": str(theirs),
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "not a Boolean",
+        "DAGSTER_HOME": str(theirs),
+        "DAGSTER_EVENT_BATCH_SIZE": "not a number",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    moved = type(user)(user.root.rename(user.root.with_name("50% #1; {{ x }} a%20b")))
+    shutil.copy(new_bar, moved.root / "inbox")
+    moved.run("run")
+    assert moved.sql("select count(*), (select max(tests) from model_versions) from tests") == [
+        (321, 321)
+    ]
+    assert [path.name for path in moved.root.parent.iterdir() if path.is_dir()] == [moved.root.name]
+
+
+def test_a_path_that_duckdb_cannot_write_to_is_refused_before_anything_is_made(tmp_path):
+    with pytest.raises(WarehouseError, match=r"a \? in its name"):
+        start(Workspace(tmp_path / "which?" / "workspace"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_workspace_lists_its_studies_and_refuses_changes(undisturbed, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root may write anywhere
+    workspace = Workspace(undisturbed.root)
+    assert study_states(workspace)["study_state"].to_list() == ["current"]
+    with pytest.raises(WarehouseError, match="is read-only"):
+        start(workspace)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "attach '{database}' as w; delete from w.raw.records; select 1",
+        "copy tests to '{file}'",
+        "copy tests to '{twin}' (format csv)",
+        "explain analyze copy tests to '{twin}' (format csv)",
+        "export database '{file}'",
+        "from enable_logging(storage = 'file', storage_path = '{file}')",
+        "delete from tests returning 1",
+    ],
+)
+def test_sql_only_reads(user, query):
+    workspace, file = Workspace(user.root), user.write("precious.csv", "mine")
+    twin = workspace.published.with_name(TWIN).resolve()
+    before = twin.read_bytes(), workspace.database.read_bytes(), file.read_text()
+    text = query.format(
+        **{
+            name: str(path).replace("'", "''")
+            for name, path in {"database": workspace.database, "file": file, "twin": twin}.items()
+        }
+    )
+    with pytest.raises(WarehouseError, match="only read"), query_published(workspace, text) as rows:
+        rows.fetchall()
+    assert (twin.read_bytes(), workspace.database.read_bytes(), file.read_text()) == before
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "show tables",
+        "describe tests",
+        "summarize conditions",
+        "explain from tests",
+        "pivot tests on campaign using count(*) group by control",
+        "create temp table few as from tests limit 2; from few",
+    ],
+)
+def test_sql_answers_every_kind_of_question(serving, query):
+    with query_published(Workspace(serving.root), query) as rows:
+        assert rows.fetchall()
