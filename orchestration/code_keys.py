@@ -59,7 +59,7 @@ def _provenance(modules: frozenset[str]) -> tuple[str, dict[str, str]]:
 @cache
 def _read(module: str) -> tuple[str | None, set[str]]:
     """The key of one of ml's modules, and the names that it imports."""
-    if not module.startswith("cyclewise.ml."):
+    if module.split(".")[:2] != ["cyclewise", "ml"]:
         return None, set()
     path = _ML.joinpath(*module.split(".")[2:])
     path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")

@@ -1,6 +1,7 @@
 """What a new workspace starts with."""
 
 import os
+import re
 
 from cyclewise.warehouse.database import connect, get_state, set_state
 from cyclewise.warehouse.errors import WarehouseError
@@ -9,10 +10,11 @@ from cyclewise.warehouse.workspace import Workspace
 
 def start(workspace: Workspace) -> None:
     """Give a new workspace its folders, the bundled tests and their study. Do nothing later."""
-    if "?" in str(workspace.root.resolve()):
+    # DuckDB and Dagster's SQLAlchemy both read part of a path as they would a URL.
+    if odd := re.search(r"\?|%[0-9A-Fa-f]{2}", str(workspace.root.resolve())):
         raise WarehouseError(
-            f"DuckDB cannot write below a folder with a ? in its name, as in {workspace.root}. "
-            "Rename the folder, or choose another workspace with -w."
+            f"The databases cannot be written below a folder with {odd[0]} in its name, as in "
+            f"{workspace.root}. Rename the folder, or choose another workspace with -w."
         )
     for path in (workspace.root, workspace.internal, workspace.database):
         if path.exists() and not os.access(path, os.W_OK):

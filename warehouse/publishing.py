@@ -120,7 +120,7 @@ def query_published(
         if not statements:
             raise WarehouseError("The query is empty.")
         try:
-            if not all(map(_only_reads, statements)):
+            if any(map(_writes, statements)):
                 raise duckdb.PermissionException
             relation = connection.sql(query, params=parameters)
             if relation is None:
@@ -133,12 +133,11 @@ def query_published(
             ) from error
 
 
-def _only_reads(statement: duckdb.Statement) -> bool:
-    """What is created can only be temporary. DuckDB would let COPY replace the attached file."""
-    kinds = duckdb.StatementType
-    if statement.type == kinds.EXPLAIN:
-        return not re.search(r"\b(copy|export|attach)\b", statement.query, re.IGNORECASE)
-    return statement.type in (kinds.SELECT, kinds.CREATE, kinds.SET, kinds.TRANSACTION)
+def _writes(statement: duckdb.Statement) -> bool:
+    """Without external access, DuckDB would still let COPY replace the attached file."""
+    if statement.type in (duckdb.StatementType.EXPLAIN, duckdb.StatementType.PREPARE):
+        return bool(re.search(r"\bcopy\b", statement.query, re.IGNORECASE))
+    return statement.type.name in ("COPY", "ATTACH", "DETACH", "DELETE", "UPDATE", "INSERT")
 
 
 def _twin(workspace: Workspace) -> Path:

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import duckdb
 import pytest
 
 from cyclewise.orchestration.staleness import study_states
@@ -25,7 +26,7 @@ def test_the_users_own_dbt_and_dagster_settings_do_not_reach_ours(user, new_bar,
     }
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
-    moved = type(user)(user.root.rename(user.root.with_name("50% #1; {{ x }} a%20b")))
+    moved = type(user)(user.root.rename(user.root.with_name("50% #1; {{ x }}")))
     shutil.copy(new_bar, moved.root / "inbox")
     moved.run("run")
     assert moved.sql("select count(*), (select max(tests) from model_versions) from tests") == [
@@ -34,9 +35,10 @@ def test_the_users_own_dbt_and_dagster_settings_do_not_reach_ours(user, new_bar,
     assert [path.name for path in moved.root.parent.iterdir() if path.is_dir()] == [moved.root.name]
 
 
-def test_a_path_that_duckdb_cannot_write_to_is_refused_before_anything_is_made(tmp_path):
-    with pytest.raises(WarehouseError, match=r"a \? in its name"):
-        start(Workspace(tmp_path / "which?" / "workspace"))
+@pytest.mark.parametrize("folder", ["which?", "my%20lab"])
+def test_a_path_that_reads_as_a_url_is_refused_before_anything_is_made(tmp_path, folder):
+    with pytest.raises(WarehouseError, match="Rename the folder"):
+        start(Workspace(tmp_path / folder / "workspace"))
     assert not list(tmp_path.iterdir())
 
 
@@ -70,7 +72,8 @@ def test_sql_only_reads(user, query):
             for name, path in {"database": workspace.database, "file": file, "twin": twin}.items()
         }
     )
-    with pytest.raises(WarehouseError, match="only read"), query_published(workspace, text) as rows:
+    refusal = pytest.raises((WarehouseError, duckdb.Error), match="only read|has been locked")
+    with refusal, query_published(workspace, text) as rows:
         rows.fetchall()
     assert (twin.read_bytes(), workspace.database.read_bytes(), file.read_text()) == before
 
