@@ -135,9 +135,8 @@ def query_published(
 
 def _writes(statement: duckdb.Statement) -> bool:
     """Without external access, DuckDB would still let COPY replace the attached file."""
-    if statement.type in (duckdb.StatementType.EXPLAIN, duckdb.StatementType.PREPARE):
-        return bool(re.search(r"\bcopy\b", statement.query, re.IGNORECASE))
-    return statement.type.name in ("COPY", "ATTACH", "DETACH", "DELETE", "UPDATE", "INSERT")
+    kind, copies = statement.type.name, re.search(r"\bcopy\b", statement.query, re.IGNORECASE)
+    return kind in ("ATTACH", "DELETE", "UPDATE", "INSERT") or (kind != "SELECT" and bool(copies))
 
 
 def _twin(workspace: Workspace) -> Path:

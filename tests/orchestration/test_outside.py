@@ -57,6 +57,7 @@ def test_a_read_only_workspace_lists_its_studies_and_refuses_changes(undisturbed
         "copy tests to '{file}'",
         "copy tests to '{twin}' (format csv)",
         "explain analyze copy tests to '{twin}' (format csv)",
+        "copy (pivot tests on control using count(*)) to '{twin}' (format csv)",
         "export database '{file}'",
         "from enable_logging(storage = 'file', storage_path = '{file}')",
         "delete from tests returning 1",
@@ -72,7 +73,7 @@ def test_sql_only_reads(user, query):
             for name, path in {"database": workspace.database, "file": file, "twin": twin}.items()
         }
     )
-    refusal = pytest.raises((WarehouseError, duckdb.Error), match="only read|has been locked")
+    refusal = pytest.raises((WarehouseError, duckdb.Error), match=r"only read|has been locked")
     with refusal, query_published(workspace, text) as rows:
         rows.fetchall()
     assert (twin.read_bytes(), workspace.database.read_bytes(), file.read_text()) == before
