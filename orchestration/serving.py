@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from cyclewise.ml import LifeModel
+from cyclewise.ml.answers.batch import judge_batches
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.retraining import examine, fit_models, may_update
 from cyclewise.ml.stored_model import open_model
@@ -17,7 +18,6 @@ from cyclewise.warehouse.model_files import read_model
 from cyclewise.warehouse.model_versions import latest_version
 from cyclewise.warehouse.workspace import Workspace, digest, now
 
-judge_batches: Any = lambda model, batch: []  # noqa: E731
 USABLE = "from intermediate.int_usable_tests"
 _NEW = f"{USABLE} anti join serving.learned_tests using (test_id, material)"
 
