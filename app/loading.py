@@ -1,12 +1,18 @@
-"""Loading files that were read, for the command line and for `Lab`. Nothing here prints."""
+"""Loads and corrections, for the command line and for `Lab`. Nothing here prints."""
 
+import dataclasses
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from cyclewise.orchestration.startup import start
-from cyclewise.warehouse.database import connect, copy_database
+from cyclewise.warehouse import corrections
+from cyclewise.warehouse.database import Connection, connect, copy_database
+from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.loads import Load, load_files
 from cyclewise.warehouse.reading import LabFile
 from cyclewise.warehouse.workspace import Workspace
@@ -18,11 +24,8 @@ def load(
     """Store all of the files or none, then clean and publish their tests."""
     if dry_run:
         return rehearse(workspace, files, replace=replace)
-    from cyclewise.orchestration.cleaning import clean_and_publish
-
-    loads = store(workspace, files, replace=replace)
-    clean_and_publish(workspace)
-    return loads
+    with _changing(workspace) as connection:
+        return load_files(connection, files, replace=replace)
 
 
 def store(
@@ -44,3 +47,48 @@ def rehearse(workspace: Workspace, files: Sequence[LabFile], *, replace: bool) -
         if exists:
             copy_database(workspace, scratch)
         return store(scratch, files, replace=replace, dry_run=True)
+
+
+def exclude(workspace: Workspace, test_ids: Collection[int], reason: str) -> pl.DataFrame:
+    """Keep tests out of the tables and models. Returns those that were not already out."""
+    with _changing(workspace) as connection:
+        return corrections.exclude(connection, test_ids, reason)
+
+
+def restore(workspace: Workspace, test_ids: Collection[int], reason: str) -> pl.DataFrame:
+    """Bring back excluded tests, and return them."""
+    with _changing(workspace) as connection:
+        return corrections.restore(connection, test_ids, reason)
+
+
+def withdraw(workspace: Workspace, load_id: int, reason: str) -> corrections.Withdrawal:
+    """Take back a load's tests, and restore those that it replaced."""
+    with _changing(workspace) as connection:
+        return corrections.withdraw(connection, load_id, reason)
+
+
+def add_dataset(
+    workspace: Workspace, name: str, file: Path | None = None, *, replace: bool = False
+) -> Load:
+    """Load a public data set, from its home or from a copy. The remarks are its caveats."""
+    from cyclewise.warehouse import datasets
+
+    if name not in datasets.DATASETS:
+        raise WarehouseError(
+            f"There is no data set {name!r}. Give one of {', '.join(datasets.DATASETS)}."
+        )
+    dataset = datasets.DATASETS[name]
+    tests = datasets.read_dataset(dataset, file)
+    with _changing(workspace) as connection:
+        done = datasets.add_dataset(workspace, connection, dataset, tests, replace=replace)
+    return dataclasses.replace(done, remarks=(*done.remarks, *tests.remarks))
+
+
+@contextmanager
+def _changing(workspace: Workspace) -> Iterator[Connection]:
+    from cyclewise.orchestration.cleaning import clean_and_publish
+
+    start(workspace)
+    with connect(workspace) as connection:
+        yield connection
+    clean_and_publish(workspace)

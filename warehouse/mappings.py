@@ -46,10 +46,10 @@ def keep(workspace: Workspace, files: Sequence[LabFile], options: Options) -> No
     with hold(workspace.internal / "mappings.lock", "another change to the kept mappings"):
         layouts = kept_layouts(workspace)
         for file in files:
-            for headers in file.layouts:
+            for headers, given in file.layouts:
                 earlier = Options(kept=layouts).kept_for(file.name, headers)
-                keys = filter(None, (find_mapped(header, options.mapping) for header in headers))
-                mapping = {**earlier.mapping, **{key: options.mapping[key] for key in keys}}
+                keys = filter(None, (find_mapped(header, given) for header in headers))
+                mapping = {**earlier.mapping, **{key: given[key] for key in keys}}
                 settings = {**earlier.settings, **options.settings}
                 layouts = [
                     *(

@@ -45,13 +45,13 @@ def upgrade_records(connection: Connection) -> None:
         tests = _promoted(tests)
         if (held := tests.filter(pl.col("state").is_in(["current", "excluded"]))).height:
             note_repeats(connection, held, before=load["load_id"])
-            tests, message = _read_again(connection, load, tests)
+            tests, message, test_ids = _read_again(connection, load, tests)
             named = held.filter(pl.col("material") != pl.col("campaign"))["material"]
             if spellings := respellings(named, materials):
                 message = message or "it takes {!r} as {!r}.".format(*min(spellings.items()))
             materials |= dict.fromkeys(named.unique(maintain_order=True).replace(spellings))
             if message:
-                finding = {"load_id": load["load_id"], "message": message}
+                finding = {"load_id": load["load_id"], "message": message, "test_ids": test_ids}
                 insert(connection, "raw.rereadings", pl.DataFrame([finding]))
         _rewrite(connection, tests.select("test_id", *_REWRITTEN, YIELD_RATIO))
 
@@ -94,27 +94,36 @@ def _promoted(tests: pl.DataFrame) -> pl.DataFrame:
 
 def _read_again(
     connection: Connection, load: dict[str, Any], tests: pl.DataFrame
-) -> tuple[pl.DataFrame, str | None]:
-    """The tests, completed from their file if that reads as before, or else how it does not."""
+) -> tuple[pl.DataFrame, str | None, list[int] | None]:
+    """The tests, completed from their file if it reads as before. Else how not, and which."""
     query = "select content from raw.files where sha256 = ?"
     ((content,),) = connection.execute(query, [load["sha256"]]).fetchall()
-    messages = []
+    message, test_ids = None, None
     for reading in _readings(load, content):
         if isinstance(reading, WarehouseError):
-            messages.append(f"it is refused. {str(reading).splitlines()[0]}")
+            message = f"it is refused. {str(reading).splitlines()[0]}"
             continue
         again = tests.select("test_id", "sheet", "file_row").join(
-            reading, ["sheet", "file_row"], "left", nulls_equal=True, maintain_order="left"
+            reading.unique(["sheet", "file_row"], keep="first"),
+            ["sheet", "file_row"],
+            "left",
+            nulls_equal=True,
+            maintain_order="left",
         )
         # A public data set gains the new fields from its published file.
         differing = _differing(tests, again, _REWRITTEN if load["dataset"] else NEW_OUTCOMES)
-        if not differing:
-            return tests.with_columns(again.select(_REWRITTEN)), None
-        messages.append(f"it gives other values of {', '.join(differing)}.")
-    return tests, messages[-1]
+        if not differing.width or load["dataset"]:
+            tests = tests.with_columns(again.select(_REWRITTEN))
+        if not differing.width:
+            return tests, None, None
+        message = f"it gives other values of {', '.join(differing.columns)}."
+        test_ids = tests.filter(pl.any_horizontal(differing))["test_id"].to_list()
+    return tests, message, test_ids
 
 
-def _differing(tests: pl.DataFrame, again: pl.DataFrame, ignored: list[str]) -> list[str]:
+def _differing(tests: pl.DataFrame, again: pl.DataFrame, ignored: list[str]) -> pl.DataFrame:
+    """For each column that differs, the rows in which it does."""
+
     def comparable(frame: pl.DataFrame) -> pl.DataFrame:
         # A copy under another file name continued its original's campaign.
         texts = frame["descriptors"].drop_nulls().unique()
@@ -126,7 +135,8 @@ def _differing(tests: pl.DataFrame, again: pl.DataFrame, ignored: list[str]) -> 
 
     old, new = comparable(tests), comparable(again)
     names = [name for name in (*FIELDS, "descriptors") if name not in {"campaign", *ignored}]
-    return [name for name in names if old[name].ne_missing(new[name]).any()]
+    differences = (old[name].ne_missing(new[name]) for name in names)
+    return pl.DataFrame([rows for rows in differences if rows.any()])
 
 
 def _readings(load: dict[str, Any], content: bytes) -> Iterator[pl.DataFrame | WarehouseError]:

@@ -264,7 +264,7 @@ _FIELDS = (
         "number",
         "Kt {:g}",
         headers="(?:theoretical|elastic|notch)?(?:stressconcentration(?:factor)?|kt|scf)"
-        "|αk|formzahl",
+        "(?:specimens?)?|αk|formzahl",
     ),
     Field(
         "surface",

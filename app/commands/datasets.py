@@ -3,11 +3,10 @@ from pathlib import Path
 import click
 
 from cyclewise.app.commands.load import report
+from cyclewise.app.loading import add_dataset
 from cyclewise.app.options import format_option, pass_workspace
 from cyclewise.app.output import print_rows, remark, say
-from cyclewise.orchestration.startup import start
-from cyclewise.warehouse.database import connect
-from cyclewise.warehouse.datasets import DATASETS, Download, add_dataset, read_dataset
+from cyclewise.warehouse.datasets import DATASETS, Download
 from cyclewise.warehouse.publishing import is_published, read_published
 from cyclewise.warehouse.workspace import Workspace
 
@@ -48,12 +47,6 @@ def add(workspace: Workspace, name: str, file: Path | None, replace: bool) -> No
     dataset = DATASETS[name]
     if isinstance(dataset.home, Download) and not file:
         remark(f"Downloading {dataset.home.url}")
-    tests = read_dataset(dataset, file)
-    start(workspace)
-    with connect(workspace) as connection:
-        load = add_dataset(workspace, connection, dataset, tests, replace=replace)
-    report(workspace, [load])
-    for caveat in tests.remarks:
-        remark(caveat)
+    report(workspace, [add_dataset(workspace, name, file, replace=replace)])
     say(f"Credit: {dataset.credit}\nLicence: {dataset.licence}")
     say("Next: cyclewise run" + (f" --study {dataset.study}" if dataset.study else ""))

@@ -46,7 +46,7 @@ def command(
     replace: bool,
     output_format: str,
 ) -> None:
-    """Load tests from CSV, TSV, xlsx or Parquet files: all of them, or none.
+    """Load tests from CSV, TSV, xlsx, xls, ods or Parquet files: all of them, or none.
 
     A file needs a life and a strain or stress for each specimen. Its name is its campaign, so
     loading it again adds only its new rows. `cyclewise run` then trains on them.

@@ -1,15 +1,9 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import click
 
+from cyclewise.app import loading
 from cyclewise.app.commands.load import counted
 from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import print_frame, remark, say
-from cyclewise.orchestration.cleaning import clean_and_publish
-from cyclewise.orchestration.startup import start
-from cyclewise.warehouse import corrections
-from cyclewise.warehouse.database import Connection, connect
 from cyclewise.warehouse.workspace import Workspace
 
 _ID = click.IntRange(1, 2**62)
@@ -23,25 +17,16 @@ def command() -> None:
     """Exclude or restore tests, or withdraw a load. The table test_history keeps each change."""
 
 
-@contextmanager
-def _correcting(workspace: Workspace) -> Iterator[Connection]:
-    start(workspace)
-    with connect(workspace) as connection:
-        yield connection
-    clean_and_publish(workspace)
-
-
 @command.command()
 @test_ids_argument
 @click.option("--reason", required=True, help="Why, such as 'broke in the grip'.")
 @pass_workspace
 def exclude(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> None:
     """Keep tests out of the tables and models. A TEST_ID is the test_id of the table `tests`."""
-    with _correcting(workspace) as connection:
-        tests = corrections.exclude(connection, test_ids, reason)
-        say(f"Excluded {counted(tests.height, 'test')}.")
-        if tests.height:
-            print_frame(tests)
+    tests = loading.exclude(workspace, test_ids, reason)
+    say(f"Excluded {counted(tests.height, 'test')}.")
+    if tests.height:
+        print_frame(tests)
 
 
 @command.command()
@@ -50,11 +35,10 @@ def exclude(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> Non
 @pass_workspace
 def restore(workspace: Workspace, test_ids: tuple[int, ...], reason: str) -> None:
     """Bring back excluded tests. The table test_history lists them."""
-    with _correcting(workspace) as connection:
-        tests = corrections.restore(connection, test_ids, reason)
-        say(f"Restored {counted(tests.height, 'test')}.")
-        if tests.height:
-            print_frame(tests)
+    tests = loading.restore(workspace, test_ids, reason)
+    say(f"Restored {counted(tests.height, 'test')}.")
+    if tests.height:
+        print_frame(tests)
 
 
 @command.command()
@@ -66,10 +50,9 @@ def withdraw(workspace: Workspace, load_id: int, reason: str) -> None:
 
     The tests that the load replaced come back. Loading the file again brings back its own.
     """
-    with _correcting(workspace) as connection:
-        done = corrections.withdraw(connection, load_id, reason)
-        say(f"Withdrew {counted(done.withdrawn, 'test')} of load {load_id}.")
-        if done.restored:
-            say(f"Restored {counted(done.restored, 'test')} that it had replaced.")
-        for text in done.remarks:
-            remark(text)
+    done = loading.withdraw(workspace, load_id, reason)
+    say(f"Withdrew {counted(done.withdrawn, 'test')} of load {load_id}.")
+    if done.restored:
+        say(f"Restored {counted(done.restored, 'test')} that it had replaced.")
+    for text in done.remarks:
+        remark(text)

@@ -17,7 +17,7 @@ from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.datasets import DATA, DATASETS, Download, add_dataset, read_dataset
 from cyclewise.warehouse.datasets.hot_steel import TRUE_FEATURES, simulate
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading import read_conditions
+from cyclewise.warehouse.reading import read_questions
 from cyclewise.warehouse.workspace import Workspace
 
 
@@ -137,6 +137,6 @@ def test_the_documented_nims_layout_has_the_papers_five_features(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text(encoding="utf-8")
     layout, toml = re.findall(r"(?s)```(?:csv|toml)\n(.*?)```", manual)[:2]
     (tmp_path / "nims.csv").write_text(layout, encoding="utf-8")
-    conditions = read_conditions(tmp_path / "nims.csv")
+    conditions = read_questions(tmp_path / "nims.csv").conditions
     features = conditions.select(tomllib.loads(toml)["selected_features"])
     assert features.row(0) == (1.0, 780, 1500, 18, 520)

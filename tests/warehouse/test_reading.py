@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading import Options, read_condition, read_conditions, read_tests
+from cyclewise.warehouse.reading import Options, read_condition, read_questions, read_tests
 from cyclewise.warehouse.reading.limits import LIMITS
 from cyclewise.warehouse.reading.numbers import split_numbers
 from cyclewise.warehouse.vocabulary import RECORD
@@ -184,12 +184,12 @@ def test_runouts(read, header, broken, unbroken):
         ("material,σa,Nf\nA,3,1\nA,3,1\n,3,1", "row 4, column 'material'"),
         ("strain_amplitude,Nf\n0.01,5\n0.01,5\n0.02,5\n0.02,5\n0.6,5", "row 6.*Add %"),
         ("σa,Nf\n300,10\nA 200;5000\n", "row 3"),
-        ("σa,Nf\n300,10\nσa,Nf,R\n200,20,0.1\n", "row 3"),
-        ("σa (kN),Nf\n3,10", "'kN' is not a known unit"),
+        ("σa,Nf\n300,10\nσa (ksi),Dauer\n20,20\n", "row 3"),
+        ("σa (kN),Nf\n3,10", "a force gives no stress"),
         ("σa,Nf\n", "no rows"),
         ("", "no table"),
         ("σa,Nf\n1,\0", "not text"),
-        ("PK\x03\x04 cut short", "not a whole xlsx"),
+        ("PK\x03\x04 cut short", "not a whole xlsx, xls or ods"),
         ("PAR1 cut short", "Parquet"),
     ],
 )
@@ -202,7 +202,8 @@ def test_all_bad_cells_are_listed_at_once(read):
     with pytest.raises(WarehouseError) as refusal:
         read("Title\nσa,Nf,T (°C)\n300,many,20\n\n-5,10,20\n300,0,-300\n")
     places = re.findall(r"lab.csv, row (\d), column '(.+?)'", str(refusal.value))
-    assert sorted(places) == [("3", "Nf"), ("5", "σa"), ("6", "Nf"), ("6", "T (°C)")]
+    assert sorted(places) == [("3", "Nf"), ("5", "σa"), ("6", "T (°C)")]
+    assert "Likewise row 6 ('0')" in str(refusal.value)
 
 
 def test_slips_in_options_are_refused(read):
@@ -287,7 +288,7 @@ def test_workbook_with_sheets_and_percent_cells(tmp_path):
     file = read_tests(tmp_path / "lab.xlsx", Options())
     found = file.records.select("material", "strain_amplitude", "runout", "file_row").rows()
     assert found == [("A", 0.06, True, 4), ("B", 0.01125, True, 4)]
-    assert "'Read me'" in file.remarks[0]
+    assert "Left out sheet 'Read me'" in file.remarks[1]
 
 
 def test_parquet(tmp_path, read):
@@ -315,7 +316,7 @@ def test_limits(tmp_path, read, monkeypatch):
 
 def test_conditions_have_only_their_own_columns(tmp_path):
     (tmp_path / "ask.csv").write_text("εa (%),L/d,W\n2,6,1.5\n1,,0\n", encoding="utf-8")
-    conditions = read_conditions(tmp_path / "ask.csv", mapping={}, settings={"T": "RT"})
+    conditions = read_questions(tmp_path / "ask.csv", Options(settings={"T": "RT"})).conditions
     assert conditions.to_dict(as_series=False) == {
         "strain_amplitude": [0.02, 0.01],
         "temperature_c": [20, 20],

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cyclewise.warehouse.database import Connection
@@ -37,6 +37,7 @@ class Dataset:
     home: Download | Callable[[], bytes]
     arrange: Callable[[str, bytes], list[Grid]] = read_grids
     caveats: tuple[str, ...] = ()
+    options: Options = field(default_factory=Options)
 
 
 DATASETS = {
@@ -85,6 +86,7 @@ DATASETS = {
                 "fa62bcfe9fac4e6a57306f5943e8075becc32a776bad685e397a21de45d0f28e",
             ),
             arrange=welds.arrange,
+            options=welds.OPTIONS,
             caveats=(
                 "The points were digitised from figures by machine, and some are wrong.",
                 "The sheet L-N is left out: its loads are forces, which give no stress.",
@@ -143,7 +145,7 @@ def read_dataset(dataset: Dataset, file: Path | None = None) -> LabFile:
 
 def arranged_tests(dataset: Dataset, content: bytes) -> LabFile:
     grids = dataset.arrange(dataset.file_name, content)
-    tests = tests_in(dataset.file_name, content, grids, Options())
+    tests = tests_in(dataset.file_name, content, grids, dataset.options)
     return replace(tests, remarks=[*dataset.caveats])
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from cyclewise.warehouse.reading.grids import Grid, grid_of, read_grids
-from cyclewise.warehouse.reading.tables import find_table
+from cyclewise.warehouse.reading.tables import find_tables
 
 REPOSITORY = (
     "KayceYe/method-for-predicting-low-cycle-fatigue-life-at-various-temperatures-"
@@ -19,8 +19,7 @@ ALLOY_A = "nickel superalloy A"
 def arrange(file_name: str, content: bytes) -> list[Grid]:
     """The strain has no stated unit; its values fit an amplitude in percent."""
     (grid,) = read_grids(file_name, content)
-    table = find_table(grid)
-    assert table
+    (table,) = find_tables(grid)
     key = re.findall(r"(?m)^([A-Z]): (.+?)\(\d+\)", content.decode())
     letter = pl.col("Material")
     tests = table.cells.select(

@@ -9,6 +9,7 @@ from cyclewise.warehouse.reading.choices import OTHER, classify
 from cyclewise.warehouse.reading.grids import Grid, grid_of
 from cyclewise.warehouse.reading.measurements import ROOM
 from cyclewise.warehouse.reading.numbers import MISSING
+from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.vocabulary import ROOM_TEMPERATURE_C
 
 # The third sheet of points has forces, which give no stress without a section.
@@ -50,6 +51,12 @@ _TEXTS = {
     "processing": "Processing",
     "failure_location": "Failure Location",
 }
+# The papers' free text mentions many a temperature that is not the test's.
+OPTIONS = Options(
+    dict.fromkeys(("base_material", "welding_method", "processing"), "descriptor")
+    | dict.fromkeys(("failure_location", "notes"), "note"),
+    {"blanks": "unknown"},
+)
 
 
 def arrange(file_name: str, content: bytes) -> list[Grid]:
@@ -79,6 +86,10 @@ def _series(parameters: pl.DataFrame) -> pl.DataFrame:
     steels = {str(number): name for name, numbers in HOT_STEELS.items() for number in numbers}
     steel = pl.col("dataset_id").replace_strict(steels, default=None)
     numbers = {name: _number(column) for name, column in _CONDITIONS.items()}
+    # Some papers' R = -1 lost its sign, and some factors are not Kt.
+    ratio, factor = numbers["load_ratio"], numbers["stress_concentration"]
+    numbers["load_ratio"] = pl.when(ratio != 1).then(ratio)
+    numbers["stress_concentration"] = pl.when(factor >= 1).then(factor)
     is_room = pl.col(_CONDITIONS["temperature_c"]).str.contains(ROOM)
     numbers["temperature_c"] = pl.coalesce(
         numbers["temperature_c"], pl.when(is_room).then(ROOM_TEMPERATURE_C)

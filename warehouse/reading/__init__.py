@@ -4,7 +4,6 @@ from cyclewise.warehouse.reading.files import (
     LabFile,
     Questions,
     read_condition,
-    read_conditions,
     read_questions,
     read_tests,
 )
@@ -22,7 +21,6 @@ __all__ = [
     "Questions",
     "field_named",
     "read_condition",
-    "read_conditions",
     "read_history",
     "read_questions",
     "read_tests",

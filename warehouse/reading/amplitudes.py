@@ -1,98 +1,201 @@
-"""Amplitudes from ranges, maxima and minima, and which of strain and stress was controlled."""
+"""Amplitudes and ratios from ranges, maxima, minima and means, and which load was controlled."""
 
 from collections.abc import Mapping
 
 import polars as pl
 
 from cyclewise.warehouse.reading.measurements import FIGURES
+from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.vocabulary import AMPLITUDES, RATIOS
 
+Columns = Mapping[str, pl.Series]
+# Labs round their loads, and record measured peaks beside nominal amplitudes.
+TOLERANCE = 0.04
+_FORMS = ("amplitude", "range", "max", "min", "mean", "ratio")
+_amplitude, _range, _max, _min, _mean, _ratio = map(pl.col, _FORMS)
+# The ways to an amplitude, the most direct first. With R = -inf the maximum is zero.
+_ROUTES = [
+    _amplitude,
+    _range / 2,
+    (_max - _min) / 2,
+    _max - _mean,
+    _mean - _min,
+    _max * (1 - _ratio) / 2,
+    _min * (1 / _ratio - 1) / 2,
+]
+NO_LOAD = (
+    "gives no amplitude above zero, and a test needs its load. "
+    "Leave such rows out with --set incomplete=skip."
+)
+_MIXED = "gives no {0}. If only the tests with a {0} controlled it, give --set both={0} alone."
+_LARGER = "If the column holds the peak of larger size, give --set peak=larger."
+
 
 def derive_loads(
-    values: Mapping[str, pl.Series], sources: Mapping[str, pl.Series], problems: Problems
+    values: Columns, sources: Columns, options: Options, problems: Problems
 ) -> dict[str, pl.Series]:
     """The amplitudes, ratios and control that the quantities give. `sources` has their cells."""
-    nothing = pl.repeat(None, len(problems.rows), dtype=pl.Float64, eager=True)
-    derived = {}
+    height = len(problems.rows)
+    forms = {kind: _forms(kind, values, height, options.switch("peak")) for kind in AMPLITUDES}
+    amplitudes = {kind: _amplitude_of(frame) for kind, frame in forms.items()}
+    control = _control(amplitudes, values, options.switch("both"), problems)
+    derived = {"control": control}
+    loads = [
+        sources[q] for k in AMPLITUDES for f in _FORMS[:3] if (q := _quantity(k, f)) in sources
+    ]
     for kind, field in AMPLITUDES.items():
-        if (amplitude := _amplitude(kind, values)) is not None:
-            derived[field] = amplitude
-    strain, stress = (derived.get(field, nothing).is_not_null() for field in AMPLITUDES.values())
-    stated = values.get("control", nothing.cast(pl.String))
-    control = pl.select(
-        pl.coalesce(stated, pl.when(strain).then(pl.lit("strain")), pl.lit("stress"))
-    ).to_series()
-    if (strain & stress & stated.is_null()).any():
-        problems.add(
-            "there is both a strain and a stress, and only the controlled one is the load. "
-            "Say which with --set control=strain or --set control=stress, or a control column."
+        names = {form: _quantity(kind, form) for form in _FORMS}
+        cells = {form: sources[name] for form, name in names.items() if name in sources}
+        other = amplitudes["stress" if kind == "strain" else "strain"]
+        frame, controlled = (
+            forms[kind].with_columns(found=amplitudes[kind], other=other),
+            control == kind,
         )
-    for kind, field in AMPLITUDES.items():
-        ratio = _ratio(kind, derived.get(field, nothing), values)
-        if ratio is not None:
+        if {"amplitude", "range", "max"} & cells.keys():
+            derived[field] = amplitudes[kind].set((amplitudes[kind] <= 0).fill_null(False), None)
+            _check(kind, frame, controlled, cells, options.switch("peak"), problems)
+        elif loads and "control" in sources:
+            cause = f"means {kind} control, but no column gives the {kind} amplitude."
+            problems.add_cells(sources["control"], controlled, cause)
+        elif loads:
+            problems.add_cells(loads[0], controlled, NO_LOAD)
+        if {"max", "min", "mean"} & cells.keys():
             # The ratio of what was not controlled is an outcome.
-            ratio = ratio.set((control != kind) | ratio.is_nan().fill_null(True), None)
-            derived[RATIOS[kind]] = values.get(RATIOS[kind], nothing).fill_null(ratio)
-        _check(kind, derived.get(field), control == kind, sources, problems)
-    return {**derived, "control": control}
+            ratio = frame.select(pl.when(controlled).then(_ratio_of_peaks())).to_series()
+            derived[RATIOS[kind]] = frame["ratio"].fill_null(ratio)
+    return derived | _outcomes(values, height)
 
 
-def _amplitude(kind: str, values: Mapping[str, pl.Series]) -> pl.Series | None:
-    if AMPLITUDES[kind] in values:
-        return values[AMPLITUDES[kind]]
-    if f"{kind}_range" in values:
-        return values[f"{kind}_range"] / 2
-    if (top := values.get(f"{kind}_max")) is None:
-        return None
-    if f"{kind}_min" in values:
-        amplitude = (top - values[f"{kind}_min"]) / 2
-    elif f"{kind}_mean" in values:
-        amplitude = top - values[f"{kind}_mean"]
-    elif RATIOS[kind] in values:
-        amplitude = top * (1 - values[RATIOS[kind]]) / 2
-    else:
-        return None
-    return amplitude.round_sig_figs(FIGURES).set((amplitude <= 0).fill_null(False), None)
+def _quantity(kind: str, form: str) -> str:
+    return {"amplitude": AMPLITUDES[kind], "ratio": RATIOS[kind]}.get(form, f"{kind}_{form}")
 
 
-def _ratio(kind: str, amplitude: pl.Series, values: Mapping[str, pl.Series]) -> pl.Series | None:
-    if f"{kind}_max" in values:
-        mean = values[f"{kind}_max"] - amplitude
-    elif f"{kind}_min" in values:
-        mean = values[f"{kind}_min"] + amplitude
-    elif f"{kind}_mean" in values:
-        mean = values[f"{kind}_mean"]
-    else:
-        return None
-    # Rounded loads give ratios of 0.0998 and 0.1003 for what was one R.
-    return ((mean - amplitude) / ((mean + amplitude).round(9) + 0.0)).round(2)
+def _frame(values: Columns, names: Mapping[str, str], height: int) -> pl.DataFrame:
+    nothing = pl.Series(dtype=pl.Float64).clear(height)
+    return pl.DataFrame({form: values.get(names.get(form, ""), nothing) for form in _FORMS})
+
+
+def _forms(kind: str, values: Columns, height: int, peak: str | None) -> pl.DataFrame:
+    frame = _frame(values, {form: _quantity(kind, form) for form in _FORMS}, height)
+    if peak != "larger":
+        return frame
+    # Where compression dominates, the larger peak is the minimum.
+    is_swapped = pl.coalesce(_ratio.abs() > 1, _max < _min, False)
+    other = pl.when(_ratio > 1).then(-_min.abs()).when(_ratio < -1).then(_min.abs()).otherwise(_min)
+    return frame.with_columns(
+        max=pl.when(is_swapped).then(other).otherwise(_max),
+        min=pl.when(is_swapped).then(-_max.abs()).otherwise(_min),
+    )
+
+
+def _amplitude_of(frame: pl.DataFrame) -> pl.Series:
+    routes = (pl.when(route.is_finite()).then(route) for route in _ROUTES)
+    return frame.select(pl.coalesce(routes).round_sig_figs(FIGURES)).to_series()
+
+
+def _mean_of_peaks() -> pl.Expr:
+    found = pl.col("found")
+    return pl.coalesce((_max + _min) / 2, _max - found, _min + found, _mean)
+
+
+def _ratio_of_peaks() -> pl.Expr:
+    """Rounded loads give ratios of 0.0998 and 0.1003 for what was one R."""
+    mean, found = _mean_of_peaks(), pl.col("found")
+    is_zero_to_compression = (mean + found).abs() < 1e-9 * found
+    ratio = ((mean - found) / (mean + found)).round(2) + 0.0
+    ratio = pl.when(ratio == 1).then((mean - found) / (mean + found)).otherwise(ratio)
+    return pl.when(is_zero_to_compression).then(float("-inf")).otherwise(ratio.fill_nan(None))
+
+
+def _control(
+    amplitudes: Columns, values: Columns, both: str | None, problems: Problems
+) -> pl.Series:
+    strain, stress = ((amplitudes[kind] > 0).fill_null(False) for kind in AMPLITUDES)
+    stated = values.get("control", pl.Series(dtype=pl.String).clear(len(strain)))
+    if not both and (strain & stress & stated.is_null()).any():
+        switch = "both" if (strain ^ stress).any() else "control"
+        problems.add(
+            f"{'some tests have' if switch == 'both' else 'there is'} both a strain and a stress, "
+            f"and only the controlled one is the load. Say which with --set {switch}=strain or "
+            f"--set {switch}=stress, or a control column."
+        )
+    is_strain_table = not any(_quantity("stress", form) in values for form in _FORMS[:3])
+    has_strain = pl.lit(strain) | (pl.lit(~stress) & is_strain_table)
+    implied = pl.when(strain & stress).then(pl.lit(both or "strain")).when(has_strain)
+    return pl.select(
+        pl.coalesce(stated, implied.then(pl.lit("strain")).otherwise(pl.lit("stress")))
+    ).to_series()
 
 
 def _check(
     kind: str,
-    amplitude: pl.Series | None,
+    frame: pl.DataFrame,
     controlled: pl.Series,
-    sources: Mapping[str, pl.Series],
+    cells: Columns,
+    peak: str | None,
     problems: Problems,
 ) -> None:
-    """Report rows without their load. A table without any load is the caller's to judge."""
-    forms = {k: (field, f"{k}_range", f"{k}_max") for k, field in AMPLITUDES.items()}
-    own = [form for form in forms[kind] if form in sources]
-    every = [form for both in forms.values() for form in both if form in sources]
-    if not every or not controlled.any():
-        return
-    if amplitude is not None:
-        cause = "gives no amplitude above zero, and a test needs its load."
-        problems.add_cells(sources[own[0]], controlled & amplitude.is_null(), cause)
-    elif own:
+    """Report the controlled loads that are missing, ambiguous, impossible or contradicted."""
+    found, mean = pl.col("found"), _mean_of_peaks()
+    first = next(cells[form] for form in _FORMS if form in cells)
+
+    def report(source: pl.Series, rows: pl.Expr, cause: str) -> None:
+        bad = frame.select(rows.fill_null(False) & controlled).to_series()
+        problems.add_cells(source, bad, cause)
+
+    if cells.keys() == {"max"} and controlled.any():
         problems.add_column(
-            sources[own[0]].name,
+            first.name,
             f"a maximum gives no amplitude without its ratio. Give --set {RATIOS[kind]}=VALUE.",
         )
-    elif "control" in sources:
-        cause = f"means {kind} control, but no column gives the {kind} amplitude."
-        problems.add_cells(sources["control"], controlled, cause)
-    else:
-        cause = "gives no amplitude above zero, and a test needs its load."
-        problems.add_cells(sources[every[0]], controlled, cause)
+        return
+    if "max" in cells:
+        from_ratio = pl.coalesce(_amplitude, _range, _min, _mean).is_null()
+        is_odd = (_ratio > 1) | ((_ratio < -1) & ((_max < 0) | _ratio.is_infinite()))
+        report(
+            cells["max"],
+            from_ratio & is_odd & pl.lit(not peak),
+            f"is a peak of a cycle that is mostly in compression. {_LARGER} "
+            "If it holds the algebraic maximum, give --set peak=signed.",
+        )
+        report(cells["max"], _max < _min, f"is below the minimum. {_LARGER}")
+        report(
+            cells["max"],
+            from_ratio & _ratio.is_null() & _max.is_not_null(),
+            "gives no amplitude without its ratio.",
+        )
+    is_set = "control" in problems.origins and not frame["other"].has_nulls()
+    cause = _MIXED.format(kind) if is_set else NO_LOAD
+    report(first, found.is_null() | (found <= 0), cause)
+    size = TOLERANCE * (found + mean.abs().fill_null(0) / 2)
+    low, high = mean - found, mean + found
+    gaps = [
+        *((route - found).abs() for route in _ROUTES[1:5]),
+        (mean - _mean).abs(),
+        pl.when(_ratio.abs() <= 1).then(low - _ratio * high).otherwise(low / _ratio - high).abs()
+        / 2,
+    ]
+    names = [source.name for source in cells.values()]
+    others = ", ".join(problems.origins.get(name, repr(name)) for name in names[1:])
+    report(
+        first,
+        (found > 0) & (pl.max_horizontal(gaps) > size),
+        f"disagrees with the other values of its cycle, in {others}. Set aside each column "
+        "that is wrong, with --map COLUMN=note."
+        + (f" {_LARGER}" if "max" in cells and (frame["ratio"].abs() > 1).any() else ""),
+    )
+
+
+def _outcomes(values: Columns, height: int) -> dict[str, pl.Series]:
+    """What was measured at half life."""
+    outcomes = {}
+    for field, prefix in (
+        ("stable_stress_amplitude_mpa", "stable_stress"),
+        ("plastic_strain_amplitude", "plastic_strain"),
+    ):
+        names = {form: f"{prefix}_{form}" for form in _FORMS} | {"amplitude": field}
+        if values.keys() & names.values():
+            amplitude = _amplitude_of(_frame(values, names, height))
+            outcomes[field] = amplitude.set((amplitude <= 0).fill_null(False), None)
+    return outcomes

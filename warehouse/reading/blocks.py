@@ -6,18 +6,19 @@ from dataclasses import replace
 import polars as pl
 
 from cyclewise.warehouse.reading.columns import DESCRIPTOR, Column
+from cyclewise.warehouse.reading.given import Given
 from cyclewise.warehouse.reading.problems import Problems
-from cyclewise.warehouse.reading.tables import Table
-from cyclewise.warehouse.vocabulary import AMPLITUDES
+from cyclewise.warehouse.reading.tables import SECTION, Table
+from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, OUTCOMES
 
 
-def fill_blocks(table: Table, columns: Sequence[Column]) -> Table:
+def fill_blocks(table: Table, columns: Sequence[Column], added: Sequence[str]) -> Table:
     """Carry a block's material and campaign down, and whatever else only its first row has.
 
     A blank under a name that was written on row after row is an omission, and stays blank.
     """
     cells = table.cells
-    in_file = [column for column in columns if column.name in cells.columns]
+    in_file = [column for column in columns if column.name not in added]
     names = [c.name for c in in_file if c.field in {"material", "campaign"}]
     names = [name for name in names if 0 < cells[name].null_count() < cells.height]
     if not names:
@@ -28,12 +29,12 @@ def fill_blocks(table: Table, columns: Sequence[Column]) -> Table:
         c.name
         for c in in_file
         if c.field not in per_test
-        and (
-            c.dimension or c.field in {DESCRIPTOR, "control", "loading", "environment", "simulated"}
-        )
+        and (c.dimension or c.field in {DESCRIPTOR, "control", "simulated", *CONDITIONS})
         and cells[c.name].filter(~starts).null_count() == (~starts).sum()
     ]
-    has_more = cells.select(pl.any_horizontal(False, pl.exclude(*names, *shared).is_not_null()))
+    has_more = cells.select(
+        pl.any_horizontal(False, pl.exclude(*names, *shared, *added, SECTION).is_not_null())
+    )
     filled = cells.with_columns(
         *(_carried(pl.col(name)) for name in names),
         *(pl.col(name).forward_fill().over(pl.lit(starts).cum_sum()) for name in shared),
@@ -44,12 +45,21 @@ def fill_blocks(table: Table, columns: Sequence[Column]) -> Table:
 
 
 def fill_conditions(
-    table: Table, columns: Sequence[Column], blanks: str | None, problems: Problems
+    table: Table, columns: Sequence[Column], blanks: str | None, given: Given, problems: Problems
 ) -> Table:
-    """A number followed by blanks may hold for them all, as in merged cells, or be all we know."""
+    """A value followed by blanks may hold for them all, as in merged cells, or be all we know."""
     cells = table.cells
-    in_file = [column for column in columns if column.name in cells.columns]
-    numeric = [c.name for c in in_file if c.dimension and c.field != "cycles"]
+    in_file = [column for column in columns if column.name not in given.cells]
+    # A table of both kinds of test leaves each load empty in turn.
+    kinds = {c.field for c in in_file} >= {*AMPLITUDES.values()}
+    exempt = {*OUTCOMES, *(AMPLITUDES.values() if kinds else ())}
+    numeric = [
+        c.name
+        for c in in_file
+        if (c.dimension or c.field in CONDITIONS)
+        and c.field not in exempt
+        and not c.field.startswith("stable")
+    ]
     materials = [column.name for column in in_file if column.field == "material"]
     if blanks == "above":
         names = [*numeric, *(c.name for c in in_file if c.quantity == DESCRIPTOR)]

@@ -1,7 +1,6 @@
-"""Which column of a table gives which field."""
+"""Which quantity a column holds, by its header, by its cells or as the user says."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -9,28 +8,45 @@ from difflib import get_close_matches
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.reading.choices import classify
 from cyclewise.warehouse.reading.headers import (
+    PROCESSING,
     QUANTITIES,
+    STAGE,
     Meaning,
     is_note,
+    life_scale,
     plain,
     recognise,
+    suggested_field,
     without_brackets,
 )
-from cyclewise.warehouse.reading.problems import Problems, map_option
-from cyclewise.warehouse.reading.tables import UNNAMED
-from cyclewise.warehouse.reading.units import Unit, find_unit, unit_endings, usual_unit
-from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS
+from cyclewise.warehouse.reading.lines import STARTS_AS_NUMBER
+from cyclewise.warehouse.reading.numbers import is_blank
+from cyclewise.warehouse.reading.options import SWITCHES
+from cyclewise.warehouse.reading.problems import map_option
+from cyclewise.warehouse.reading.tables import COMMENTS, UNNAMED
+from cyclewise.warehouse.reading.units import Unit, find_force, find_unit, unit_endings
+from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, FIELDS
 
-DESCRIPTOR, NOTE = "descriptor", "note"
+# The third kind is a note whose words give conditions.
+DESCRIPTOR, NOTE, CONDITIONS_IN_TEXT = OTHER_KINDS = "descriptor", "note", "conditions"
 # What says that a column holds a field, from the weakest authority to the strongest.
-DEFAULT, SYMBOL, NAME, MAPPED, SET = range(5)
+HINT, DEFAULT, SYMBOL, NAME, MAPPED, SET = range(6)
 # Several columns may say how a test ended, and they must then agree.
 ENDINGS = ("runout", "fractured", "status")
 _DATE = r"^\d{1,4}[-/.](?:\d{1,2}|\p{L}{3})[-/.]\d{2,4}\b|^\d{1,2}:\d\d"
 _ENDING = re.compile(r"run.?out|censor|surviv|suspen|fail|fractur|broke|ruptur|status")
 _FLAG = r"(?i)^(?:[01](?:[.,]0)?|true|false|yes|no|[ynx])$"
-_RANK = {quantity: rank for rank, quantity in enumerate(QUANTITIES)}
+# Headers that name the material only where nothing else does.
+_VAGUE = re.compile(r"type|composition|laminate|(?:base|parent)[ _]?\w+")
+_SPECIMEN_KIND = r"(?i)^(?:smooth|plain|(?:un-?|v-?|u-?)?notch(?:ed)?|hourglass|flat|round|[lh]cf)$"
+_LOADING = r"(?i)axial|bend|torsion|push.?pull|tension.(?:tension|compression)"
+# A number under one of these follows from the load, so it describes no specimen.
+_OF_THE_LOAD = re.compile(
+    r"^(?!.*(?:residual|relie|pre.?str|fracture|flow|harden|true|ratio|factor|mean))"
+    r".*(?:\b|_)(?:stress|strain|load)(?:\b|_)|^[σs]\w*/(?:σu|uts|rm|fu|fy|σy)"
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +66,18 @@ class Column:
     def dimension(self) -> str | None:
         return QUANTITIES[self.quantity].dimension if self.quantity in QUANTITIES else None
 
+    @property
+    def unit_scales(self) -> bool:
+        return bool(self.unit and self.unit.factor != 1)
+
+    @property
+    def is_processing(self) -> bool:
+        """Whether the header says that its temperatures and times are those of a treatment."""
+        return bool(re.search(f"{PROCESSING}|material|alloy", plain(self.name)))
+
+    def set_aside(self, kind: str) -> "Column":
+        return Column(self.name, kind, authority=self.authority)
+
 
 def find_mapped(header: str, mapping: Mapping[str, str]) -> str | None:
     """The key of a mapping that names this column, with or without its unit."""
@@ -60,133 +88,110 @@ def find_mapped(header: str, mapping: Mapping[str, str]) -> str | None:
 
 def name_column(cells: pl.Series, mapping: Mapping[str, str]) -> Column:
     header = cells.name
-    meaning = recognise(header)
     if key := find_mapped(header, mapping):
         return _mapped(header, mapping[key].strip())
-    if meaning and plain(header) not in {"log_life", "test_id"}:
-        authority = SYMBOL if meaning.by_symbol else NAME
-        return Column(header, meaning.quantity, meaning.unit, authority, meaning.strange)
-    if _ENDING.search(plain(header)) and cells.count() and cells.str.contains(_FLAG).all():
+    sample = cells.drop_nulls().head(1000)
+    sample = sample.filter(~is_blank(sample))
+
+    def all_are(pattern: str) -> bool:
+        return bool(len(sample) and sample.str.contains(pattern).all())
+
+    meaning = None if plain(header) in {"log_life", "test_id"} else recognise(header)
+    if meaning and (column := _by_header(header, meaning, sample)):
+        is_text = column.field in CONDITIONS and not column.dimension and header not in FIELDS
+        if not (is_text and all_are(rf"{_DATE}|^[-+]?[\d.,]+$")):
+            return column
+    if _ENDING.search(plain(header)) and all_are(_FLAG):
         # Flags under a header about run-outs or fracture, whose sense the user must give.
         return Column(header, "status")
-    dates = cells.drop_nulls().head(1000).str.contains(_DATE)
-    noted = is_note(header) or UNNAMED.fullmatch(header) or (len(dates) and dates.all())
-    return Column(header, NOTE if noted else DESCRIPTOR)
+    if all_are(_LOADING) and not is_note(header):
+        return Column(header, "loading", authority=HINT)
+    if all_are(r"(?i)^(?:strain|stress|load|force)[ -]control\w*$"):
+        return Column(header, "control", authority=HINT)
+    if suggested_field(header) == "stress_mean" and not STAGE.search(plain(header)):
+        return Column(header, DESCRIPTOR)
+    is_aside = is_note(header) or UNNAMED.fullmatch(header) or header == COMMENTS or all_are(_DATE)
+    follows_load = _OF_THE_LOAD.search(plain(header)) and all_are(STARTS_AS_NUMBER)
+    return Column(header, NOTE if is_aside or follows_load else DESCRIPTOR)
 
 
-def name_setting(column: str, name: str, authority: int) -> Column:
+def _by_header(header: str, meaning: Meaning, sample: pl.Series) -> Column | None:
+    column = Column(
+        header,
+        meaning.quantity,
+        meaning.unit,
+        SYMBOL if meaning.by_symbol else NAME,
+        meaning.strange,
+    )
+    if meaning.strange and column.dimension == "stress" and _force_unit(header):
+        return column.set_aside(NOTE)
+    if meaning.quantity != "material" or not _VAGUE.fullmatch(plain(header)):
+        return column
+    is_other = sample.str.contains(f"{_SPECIMEN_KIND}|{_LOADING}|(?i:^run.?out$)").any()
+    is_joint = len(sample) and classify("joint", sample).null_count() == 0
+    if is_joint:
+        return Column(header, "joint", authority=HINT)
+    return None if is_other else replace(column, authority=HINT)
+
+
+def name_setting(name: str, authority: int) -> Column:
     """A field given one value for every row. Any other name is a descriptor, unless a slip."""
     if meaning := recognise(name):
-        return Column(column, meaning.quantity, meaning.unit, authority, meaning.strange)
-    if close := get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.8):
+        return Column(name, meaning.quantity, meaning.unit, authority, meaning.strange)
+    known = [*FIELDS, *SWITCHES]
+    if not name.endswith("_as_typed") and (close := get_close_matches(name.lower(), known, 1, 0.8)):
         raise WarehouseError(f"There is no field {name!r}. Did you mean {close[0]}?")
-    return Column(column, DESCRIPTOR, authority=authority)
+    return Column(name, DESCRIPTOR, authority=authority)
 
 
 def _mapped(header: str, target: str) -> Column:
-    if target.lower() in {DESCRIPTOR, NOTE}:
+    if target.lower() in OTHER_KINDS:
         return Column(header, target.lower(), authority=MAPPED)
     meaning = recognise(target)
-    if meaning is None or meaning.strange or meaning.quantity in AMPLITUDES:
-        choices = ", ".join(q for q in [*QUANTITIES, DESCRIPTOR, NOTE] if q not in AMPLITUDES)
+    force = (
+        _force_unit(target)
+        if meaning and QUANTITIES[meaning.quantity].dimension == "stress"
+        else None
+    )
+    if meaning is None or (meaning.strange and not force) or meaning.quantity in AMPLITUDES:
+        choices = ", ".join(q for q in [*QUANTITIES, *OTHER_KINDS] if q not in AMPLITUDES)
         raise WarehouseError(
             f"{map_option(header, target)}: {target!r} is not a field. "
             f"Give one of these, with a unit in brackets if need be: {choices}."
         )
-    own = _own_unit(header, meaning)
     # The _mpa of a field's name is no statement about a column that is headed in ksi.
-    if meaning.unit and not (own and target in FIELDS):
-        return Column(header, meaning.quantity, meaning.unit, MAPPED, unit_is_given=True)
-    return Column(header, meaning.quantity, own, MAPPED)
+    if force or (meaning.unit and target not in FIELDS):
+        return Column(header, meaning.quantity, force or meaning.unit, MAPPED, unit_is_given=True)
+    own, strange = _own_unit(header, meaning.quantity)
+    if own or strange:
+        return Column(header, meaning.quantity, own, MAPPED, strange)
+    return Column(header, meaning.quantity, meaning.unit, MAPPED, unit_is_given=bool(meaning.unit))
 
 
-def _own_unit(header: str, meaning: Meaning) -> Unit | None:
-    """The unit that ends a header, even if its name is unknown."""
-    dimension, own = QUANTITIES[meaning.quantity].dimension, recognise(header)
-    if own and QUANTITIES[own.quantity].dimension == dimension:
-        return own.unit
-    endings = (find_unit(dimension, ending) for ending in unit_endings(header) if dimension)
-    return next(filter(None, endings), None)
+def _force_unit(header: str) -> Unit | None:
+    return next(filter(None, map(find_force, unit_endings(header))), None)
 
 
-def settle(columns: list[Column], control: str | None, problems: Problems) -> list[Column]:
-    """Leave one column for each field. Those that say the same less directly become notes."""
-    columns = _in_wang_notation(columns)
-    has_load = any(c.field in AMPLITUDES.values() and c.quantity != "stress" for c in columns)
-    rivals = defaultdict(list)
-    for column in columns:
-        # Beside another load, a lone S is sulphur.
-        if column.quantity == "stress" and column.authority == SYMBOL and has_load:
-            column = Column(column.name, DESCRIPTOR)
-        rivals[column.field].append(column)
-    settled = []
-    for field, group in rivals.items():
-        if field in {DESCRIPTOR, NOTE, *ENDINGS}:
-            settled += group
-            continue
-        best, *others = sorted(group, key=_precedence)
-        is_tie = others and _precedence(others[0]) == _precedence(best)
-        if is_tie and field != "specimen" and (best.dimension or best.authority > SYMBOL):
-            problems.add(
-                f"columns {best.name!r} and {others[0].name!r} both give {field}. "
-                f"Set one aside, as with {map_option(others[0].name, NOTE)}."
-            )
-        settled += [_checked(best, control, problems), *(_outranked(c, best) for c in others)]
-    order = [column.name for column in columns]
-    return sorted(settled, key=lambda column: order.index(column.name))
+def is_force(header: str) -> bool:
+    return bool(re.search("force|kraft", plain(header)) or _force_unit(header))
 
 
-def _precedence(column: Column) -> tuple[bool, int, int]:
-    return column.quantity in AMPLITUDES, -column.authority, _RANK[column.quantity]
-
-
-def _outranked(column: Column, best: Column) -> Column:
-    if column.quantity.endswith("_max") and column.quantity != best.quantity:
-        return column
-    is_symbol = column.authority == SYMBOL and column.field != "specimen" and not column.unit
-    return Column(column.name, DESCRIPTOR if is_symbol else NOTE, authority=column.authority)
-
-
-def _checked(column: Column, control: str | None, problems: Problems) -> Column:
-    is_outcome = control and column.field == AMPLITUDES.get(_other(control))
-    if is_outcome and (column.quantity in AMPLITUDES or column.strange):
-        return Column(column.name, NOTE)
-    if column.quantity in AMPLITUDES:
-        kind = column.quantity
-        unit = "" if column.unit or kind == "stress" else " (%)"
-        amplitude, *others = (
-            map_option(column.name, f"{kind}_{form}{unit}")
-            for form in ("amplitude", "range", "max")
-        )
-        problems.add_column(
-            column.name,
-            f"this {kind} could be an amplitude, a range or a maximum"
-            + (", in percent or as a fraction" if unit else "")
-            + f". Say which with {amplitude}, {' or '.join(others)}"
-            + (", writing (fraction) for (%) if it is one" if unit else "")
-            + f". If it was only measured, give --set control={_other(kind)}.",
-        )
-    elif column.strange and column.dimension:
-        example = f"{column.quantity} ({usual_unit(column.dimension).name})"
-        problems.add_column(
-            column.name,
-            f"{column.strange!r} is not a known unit of {column.quantity}. State the unit, as with "
-            f"{map_option(column.name, example)}, or give {map_option(column.name, NOTE)}.",
-        )
-    return column
-
-
-def _other(kind: str) -> str:
-    return "stress" if kind == "strain" else "strain"
-
-
-def _in_wang_notation(columns: list[Column]) -> list[Column]:
-    """Wang et al. (2026) write σ for the stress amplitude, beside YS, TS and EL."""
-    if not {"ys", "ts", "el"} <= {without_brackets(column.name) for column in columns}:
-        return columns
-    return [
-        replace(column, quantity=AMPLITUDES["stress"])
-        if column.quantity == "stress" and without_brackets(column.name) == "σ"
-        else column
-        for column in columns
-    ]
+def _own_unit(header: str, quantity: str) -> tuple[Unit | None, str | None]:
+    """The unit in a header whose name may be unknown, or else what in it is no such unit."""
+    dimension, own = QUANTITIES[quantity].dimension, recognise(header)
+    if not dimension:
+        return None, None
+    if own and QUANTITIES[own.quantity].dimension == dimension and own.unit:
+        return own.unit, None
+    units = [find_unit(dimension, ending) for ending in unit_endings(header)]
+    units += [life_scale(header)[0]] if dimension == "life" else []
+    units += [_force_unit(header)] if dimension == "stress" else []
+    logarithm = re.match(r"(?:log|lg|ln)(?:\b|\d|_|[nsσε]\w?\b)", plain(header))
+    if logarithm and not quantity.startswith(("log", "ln")):
+        return None, logarithm[0]
+    if unit := next(filter(None, units), None):
+        return unit, None
+    unknown = re.search(
+        r"force|\b(?:mm|n\W?m)\b" if dimension == "stress" else r"10\W*\d|%", plain(header)
+    )
+    return None, unknown[0] if unknown and dimension in {"stress", "life"} else None

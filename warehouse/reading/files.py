@@ -1,7 +1,7 @@
 """A whole file, as tests to load or as conditions to predict."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,17 +10,23 @@ from unicodedata import normalize
 
 import polars as pl
 
+from cyclewise.warehouse.derived import IS_PLAUSIBLE
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.columns import find_mapped, name_column
 from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids, tidy
-from cyclewise.warehouse.reading.limits import check_limit
-from cyclewise.warehouse.reading.options import Layout, Options
+from cyclewise.warehouse.reading.lines import listed
+from cyclewise.warehouse.reading.materials import name_materials
+from cyclewise.warehouse.reading.options import Options
+from cyclewise.warehouse.reading.sheets import by_header, read_tables
 from cyclewise.warehouse.reading.specimens import Specimens, understand
-from cyclewise.warehouse.reading.tables import Table, distinct_names, find_table, is_number
-from cyclewise.warehouse.vocabulary import AMPLITUDES, FIELDS, RECORD
+from cyclewise.warehouse.reading.tables import Table, distinct_names
+from cyclewise.warehouse.vocabulary import FIELDS, RECORD
 
 # A path, or a Polars or pandas frame.
 Source = Any
+_INVALID = (
+    r"(?i)\b(?:invalid|not valid|discard|rejected|(?:in|at) (?:the )?grips?)"
+    r'|"valid\W*":"(?:no?|0|false)"'
+)
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,13 @@ class LabFile:
     records: pl.DataFrame
     understood: list[dict[str, str | None]]
     remarks: list[str]
-    layouts: list[list[str]]
+    layouts: list[tuple[list[str], Mapping[str, str]]]
     campaign_is_set: bool
 
     @property
     def tests(self) -> pl.DataFrame:
-        """The tests in the vocabulary, with their other columns as JSON in `descriptors`."""
-        return self.records.select(*FIELDS, "descriptors")
+        """The usable tests in the vocabulary, with their other columns as JSON in `descriptors`."""
+        return self.records.filter(IS_PLAUSIBLE).select(*FIELDS, "descriptors")
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ def read_tests(source: Source, options: Options | None = None, name: str | None 
 
 def read_questions(source: Source, options: Options | None = None) -> Questions:
     name, _, grids = _opened(source, None)
-    sheets, remarks = _read_sheets(name, grids, options or Options(), frozenset({"load"}))
+    sheets, remarks = read_tables(name, grids, options or Options(), frozenset({"load"}))
     return Questions(pl.concat(map(_conditions, sheets), how="diagonal_relaxed"), remarks)
 
 
@@ -87,94 +93,36 @@ def _as_parquet(frame: Any) -> bytes:
 
 
 def tests_in(name: str, content: bytes, grids: Sequence[Grid], options: Options) -> LabFile:
-    sheets, remarks = _read_sheets(name, grids, options, frozenset({"load", "life"}))
-    parts = []
-    for sheet in sheets:
-        campaign = sheet.fields.get("campaign", pl.lit(None, pl.String)).fill_null(Path(name).stem)
-        # Unnamed materials on several sheets may well differ, and must not be pooled.
-        material = pl.lit(sheet.table.grid.sheet) if len(sheets) > 1 else pl.col("campaign")
-        records = _records(sheet).with_columns(campaign=campaign)
-        if records["material"].has_nulls():
-            records = records.with_columns(material=material)
-            remarks.append(
-                f"{sheet.table.grid.place}: No material is named, so it is called "
-                f"{records['material'][0]!r}. Name it with --set material=NAME."
-            )
-        parts.append(records)
+    sheets, remarks = read_tables(name, grids, options, frozenset({"load", "life"}))
+    sheets, naming = name_materials(sheets, Path(name).stem)
+    records = pl.concat(map(_records, sheets))
+    if (code := options.switch("runout_code")) and not records["runout"].any():
+        raise WarehouseError(f"{name}: no test has the mark {code!r} that runout_code gives.")
     return LabFile(
         name,
         content,
-        pl.concat(parts),
+        records,
         [{"sheet": s.table.grid.sheet, **column} for s in sheets for column in s.understood],
-        remarks,
-        [sheet.table.cells.columns for sheet in sheets],
+        [*remarks, *naming, *(f"{name}: {remark}" for remark in _doubts(records))],
+        [(s.table.cells.columns, by_header(s.table, options).mapping) for s in sheets],
         all(sheet.campaign_is_set for sheet in sheets),
     )
 
 
-def read_conditions(
-    path: Path,
-    *,
-    mapping: Mapping[str, str] | None = None,
-    settings: Mapping[str, str] | None = None,
-    kept: Sequence[Layout] = (),
-) -> pl.DataFrame:
-    """A file's rows in order, with the fields that it has and its descriptors as plain columns."""
-    return read_questions(path, Options(mapping or {}, settings or {}, kept)).conditions
+def _doubts(records: pl.DataFrame) -> Iterator[str]:
+    if len(rows := records.filter(~IS_PLAUSIBLE)["file_row"]):
+        yield f"The load or the life of {listed(rows)} is beyond any fatigue test, and is not used."
+    if len(rows := records.filter(pl.col("notes").str.contains(_INVALID))["file_row"]):
+        yield (
+            f"The notes of {listed(rows)} doubt the test. It is read like the others; "
+            "`cyclewise tests exclude` takes a loaded test out."
+        )
 
 
 def read_condition(values: Mapping[str, str]) -> pl.DataFrame:
     """One row from text such as {"strain_amplitude": "2%", "temperature_c": "RT"}."""
     table = Table(Grid("The options", None, pl.DataFrame()), pl.DataFrame(), pl.Series([1]))
     return _conditions(understand(table, Options(settings=values), required=frozenset()))
-
-
-def _read_sheets(
-    name: str, grids: Sequence[Grid], options: Options, required: frozenset[str]
-) -> tuple[list[Specimens], list[str]]:
-    if wanted := options.settings.get("sheet"):
-        if wanted not in (sheets := [grid.sheet for grid in grids]):
-            raise WarehouseError(f"{name} has no sheet {wanted!r}. Its sheets are {sheets}.")
-        grids = [grid for grid in grids if grid.sheet == wanted]
-    check_limit(name, "rows", sum(grid.cells.height for grid in grids))
-    mapped = [*options.mapping, *(key for layout in options.kept for key in layout.mapping)]
-    tables = [table for grid in grids if (table := find_table(grid, mapped))]
-    if not tables:
-        raise WarehouseError(f"{name} holds no table: no row names the columns.")
-    chosen = [table for table in tables if _holds_tests(table, options)] or tables[:1]
-    headers = [header for table in chosen for header in table.cells.columns]
-    if unused := {*options.mapping} - {find_mapped(header, options.mapping) for header in headers}:
-        raise WarehouseError(
-            f"{name} has no column {min(unused)!r}, which --map names. "
-            f"The columns are {', '.join(map(repr, headers[:30]))}."
-        )
-    read, refusals = [], []
-    for table in chosen:
-        try:
-            read.append(understand(table, options, required=required))
-        except WarehouseError as error:
-            refusals.append(str(error))
-    if refusals:
-        if len(chosen) > 1:
-            refusals.append("To read one sheet alone, give --set sheet=NAME.")
-        raise WarehouseError("\n".join(refusals))
-    used = [table.grid.sheet for table in chosen]
-    skipped = [t.grid.place for t in tables if t.grid.sheet not in used]
-    return read, [
-        *(f"{place}: It has no loads or lives, and was left out." for place in skipped),
-        *(f"{sheet.table.grid.place}: {remark}" for sheet in read for remark in sheet.remarks),
-    ]
-
-
-def _holds_tests(table: Table, options: Options) -> bool:
-    """A sheet with numbers under a load or a life is read or refused, never passed over."""
-    kept = options.kept_for(table.grid.file_name, table.cells.columns)
-    return any(
-        name_column(cells, {**kept.mapping, **options.mapping}).field
-        in {"cycles", *AMPLITUDES.values()}
-        and any(map(is_number, cells.drop_nulls().head(20)))
-        for cells in table.cells
-    )
 
 
 def _conditions(sheet: Specimens) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """A file as grids of text, one per sheet, in which row N of the grid is row N of the file."""
 
 import io
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,9 @@ from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.limits import check_limit, check_shape
 from cyclewise.warehouse.reading.text import split_text, tidy
 
-PARQUET, XLSX = b"PAR1", b"PK\x03\x04"
+PARQUET = b"PAR1"
+# xlsx and ods are zip archives, and xls is a compound file.
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Grid:
     cells: pl.DataFrame
     typed: bool = False
     first_row: int = 1
+    hidden: bool = False
+    hidden_rows: Sequence[int] = ()
+    comments: Mapping[int, str] = field(default_factory=dict)
+    formats_unseen: bool = False
 
     @property
     def place(self) -> str:
@@ -39,11 +46,10 @@ def read_bytes(path: Path) -> bytes:
 def read_grids(file_name: str, content: bytes) -> list[Grid]:
     if content.startswith(PARQUET):
         return [_read_parquet(file_name, content)]
-    if content.startswith(XLSX):
+    if content.startswith(WORKBOOKS):
         from cyclewise.warehouse.reading.workbooks import read_sheets
 
-        sheets = read_sheets(file_name, content)
-        return [Grid(file_name, name, tidy(cells), typed=True) for name, cells in sheets.items()]
+        return read_sheets(file_name, content)
     return [Grid(file_name, None, split_text(file_name, content))]
 
 

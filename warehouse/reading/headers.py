@@ -2,37 +2,74 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from cyclewise.warehouse.reading.units import UNITS, Unit, find_unit
-from cyclewise.warehouse.vocabulary import AMPLITUDES, END, FIELD_TABLE, ID, LIFE, STRAIN, STRESS
+from cyclewise.warehouse.vocabulary import (
+    AMPLITUDES,
+    END,
+    FIELD_TABLE,
+    ID,
+    LIFE,
+    PLASTIC,
+    STRAIN,
+    STRESS,
+)
 
 
 @dataclass(frozen=True)
 class Quantity:
     """Something a column can hold. `names` and `symbols` match a header with its words joined.
 
-    A symbol can mean other things (N is also nitrogen), so it gives way to a name.
+    A symbol can mean other things (N is also nitrogen), so it gives way to a name. The words of
+    `with_unit` mean the quantity only before one of its units, as in "Mean (MPa)".
     """
 
     field: str
     dimension: str | None
     names: str
     symbols: str = ""
+    with_unit: str = ""
 
 
 def _forms(kind: str, word: str, latin: str) -> dict[str, Quantity]:
-    """The other ways to state a strain or a stress, the most direct first."""
-    field, either = AMPLITUDES[kind], f"(?:{word}|{latin})"
+    """The ways to state a strain or a stress, the most direct first."""
+    field, either = FIELD_TABLE[AMPLITUDES[kind]], f"(?:{word}|{latin})"
+    # Labs also call a stress a load, or leave the word to the unit.
+    load = "(?:load)?" if kind == "stress" else "(?!)"
+    top, low = "(?:max(?:imum)?|peak|upper)", "(?:min(?:imum)?|valley|lower)"
     return {
+        field.name: Quantity(field.name, kind, field.headers, field.symbols, "(?:load)?amplitude"),
         f"{kind}_range": Quantity(
-            field, kind, f"{word}(?:r|range)|range{word}|(?:δ|delta){either}"
+            field.name,
+            kind,
+            f"{word}(?:r|range)|range{word}|(?:δ|delta){either}",
+            "",
+            "(?:load)?range",
         ),
-        f"{kind}_max": Quantity(field, kind, f"{either}max(?:imum)?|(?:max|maximum|peak){word}"),
-        f"{kind}_min": Quantity(f"{kind}_min", kind, f"{either}min(?:imum)?|min(?:imum)?{word}"),
-        f"{kind}_mean": Quantity(f"{kind}_mean", kind, f"{either}mean|{word}m|mean{word}"),
-        kind: Quantity(field, kind, f"{word}(?:level)?", latin if kind == "stress" else ""),
+        f"{kind}_max": Quantity(field.name, kind, f"{either}{top}|{top}{word}", "", top + load),
+        f"{kind}_min": Quantity(f"{kind}_min", kind, f"{either}{low}|{low}{word}", "", low + load),
+        f"{kind}_mean": Quantity(
+            f"{kind}_mean",
+            kind,
+            f"{either}mean|{word}m|(?:mean|mittel){word}",
+            "",
+            f"(?:mean|sm){load}",
+        ),
+        kind: Quantity(
+            field.name, kind, f"{word}(?:level)?", latin if kind == "stress" else "", "load" + load
+        ),
+    }
+
+
+def _measured(prefix: str, field: str, dimension: str, **forms: str) -> dict[str, Quantity]:
+    return {
+        f"{prefix}_{form}": Quantity(
+            field if form == "range" else f"{prefix}_{form}", dimension, names
+        )
+        for form, names in forms.items()
     }
 
 
@@ -43,22 +80,41 @@ QUANTITIES = {
     },
     **_forms("strain", STRAIN, "et?"),
     **_forms("stress", STRESS, "s"),
-    "reversals": Quantity("cycles", "life", f"(?:number|no)?reversals{END}?|2[x*·]?nf?"),
+    **_measured(
+        "stable_stress",
+        "stable_stress_amplitude_mpa",
+        "stress",
+        range=f"stable(?:{STRESS}range|δ[σs])",
+        max=f"stable(?:(?:max(?:imum)?|peak){STRESS}|(?:{STRESS}|s)max)",
+        min=f"stable(?:(?:min(?:imum)?|valley){STRESS}|(?:{STRESS}|s)min)",
+    ),
+    **_measured(
+        "plastic_strain",
+        "plastic_strain_amplitude",
+        "strain",
+        range=f"(?:stable)?(?:{PLASTIC}range|δ{PLASTIC})",
+    ),
+    "reversals": Quantity(
+        "cycles", "life", f"(?:number|no)?(?:reversals|halfcycles){END}?|2[x*·]?nf?"
+    ),
     "log_cycles": Quantity("cycles", "number", f"(?:log|lg)(?:10)?(?:{LIFE}|n)"),
+    "ln_cycles": Quantity("cycles", "number", f"ln(?:{LIFE}|n)"),
     "fractured": Quantity(
         "fractured", None, "(?:is|has)?(?:fractured?|failed|failure|broken?)(?:flag|y/n|yes/no)?"
     ),
-    "status": Quantity("status", None, "status|result|outcome|event|censor(?:ing)?"),
+    "status": Quantity(
+        "status", None, "status|result|outcome|event|censor(?:ing)?(?:indicator|status|type|code)?"
+    ),
 }
 
 _FILLER = re.compile(
-    "total|applied|nominal|test|testing|of|to|the|at|fatigue|measurement|experimental|axial"
+    "total|applied|nominal|test|testing|of|to|the|at|fatigue|measurement|experimental|axial|engineering"
 )
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 
 # Columns that say when, by whom or how a test ended. As features they would leak its life.
 _NOTE = re.compile(
-    r"\b(?:dates?|datum|timestamp|comments?|notes?|remarks?|observations?|operator|technician"
+    r"\b(?:dates?|qualification|bemerkung\w*|kommentar|datum|timestamp|comments?|notes?|remarks?|observations?|operator|technician"
     r"|machine|rig|serial|index|unnamed|tested|valid|validity|duration|elapsed|runtime|started"
     r"|finished|fail\w*|crack\w*|initiation|origin|striations?|life|lives|cycles?|reversals|nf"
     r"|predicted|hysteresis|dissipated|stabili[sz]ed|amplitude|force|kn|run ?outs?)\b"
@@ -66,7 +122,40 @@ _NOTE = re.compile(
     r"|\b(?:stress|strain) range|^δ?[εσ] ?[pe]|^(?:(?:start|end|test|run) )?time(?: h| s| min)?$"
     r"|^(?:(?:test|load|condition|curve) id|yield ratio|dataset|descriptors|trainable)$"
 )
-_LABEL = re.compile(rf"(?:heat|batch|lot|cast|series|group|reference|ref) ?{ID}?")
+_SERIES = rf"(?:\w+ )?(?:data ?set|series|serie|curve)(?: ?{ID})?|section|set {ID}"
+_LABEL = re.compile(rf"(?:heat|batch|lot|cast|group|reference|ref) ?{ID}?|{_SERIES}")
+
+# When in a strain-controlled test a stress or strain was measured.
+HALF_LIFE = re.compile(
+    r"(?:mid|half)[-_ ]?life|stabili[sz]ed|\bstable\b|saturat(?:ed|ion)|\bnf? ?/ ?2|0[.,]5 ?nf"
+)
+STAGE = re.compile(
+    rf"{HALF_LIFE.pattern}|\b(?:first|1st|last|\d+th|initial|final)[ _]cycle|\bcycle[ _]?#?\d|\binitial\b"
+)
+# Words that make a temperature or a time that of a treatment, and not of the test.
+PROCESSING = (
+    r"anneal|\bann\b|\bage[d]?\b|ag(?:e?ing)\b|temper(?!at)|quench|solution|normali[sz]|relie[fv]"
+    r"|\bhip|treat|preheat|interpass|melt|sinter|\bcur(?:e|ing)|austeniti"
+    r"|\broll|forg(?:ed|ing)|extru|build|platform"
+    r"|process|pwht|transition|expos|\bweld\w* temp|bak(?:e|ing)|soak"
+)
+# Words in a header that is not known, which yet speak of a field.
+_SUGGESTIONS = {
+    "temperature_c": r"\btemp(?:\b|[eé]rat)|° ?[cf]\b|\bdeg ?[cf]\b|\bkelvin|^t$|^t (?:test|k$)",
+    "stress_mean": r"\b(?:mean|static|offset)\b.*\b(?:stress|load|force|mpa|ksi)\b|^mean$|^sm$",
+    "load_ratio": r"\b(?:stress|load|cycle)\b.*\bratio\b(?!.*drop)"
+    r"|\bratio r\b|^r (?:ratio|stress|load)|^ratio$",
+    "frequency_hz": r"\b(?:frequency|k?hz)\b(?<!natural frequency)",
+    "stress_concentration": r"\b(?:kt|k t|scf)\b|concentration factor|notch factor",
+    "yield_strength_mpa": r"\b(?:yield|proof|ys)\b(?! ratio| strain)",
+    "tensile_strength_mpa": r"\buts\b|\bultimate\b(?! strain)|\btensile (?:strength|mpa|ksi)",
+    "hold_time_s": r"\b(?:hold|dwell)\b",
+}
+_SCALE = re.compile(
+    r"(?:\bin |[x×*·/] ?)?(?:\b(?:thousand|million)s?(?: of)?\b"
+    r"|(?<![\d.])(?:10(?:\^|\*\*)?[3-7]|1,?000|1e\+?0?[3-7])\b)"
+    r"|\b(?:kilo|mega|k|m)[- ]?(?=cycles?\b|reversals\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +178,30 @@ def without_brackets(header: str) -> str:
 
 
 def is_note(header: str) -> bool:
-    return bool(_NOTE.search(" ".join(_words(header))))
+    return bool(_NOTE.search(" ".join(_words(header))) or STAGE.search(plain(header)))
+
+
+def is_series(header: str) -> bool:
+    """Whether the column tells one curve of a collection from another."""
+    return bool(re.fullmatch(_SERIES, " ".join(_words(header)).strip(" .#")))
+
+
+def suggested_field(header: str) -> str | None:
+    """The quantity that an unknown header speaks of, as "Rig setting (°C)" does."""
+    words = " ".join(_words(header))
+    if re.search(PROCESSING, words):
+        return None
+    return next((name for name, hint in _SUGGESTIONS.items() if re.search(hint, words)), None)
+
+
+def life_scale(header: str) -> tuple[Unit | None, str]:
+    """The multiple in which a header counts lives, and the header without it."""
+    text = plain(header)
+    if not (scale := _SCALE.search(text)):
+        return None, text
+    word = re.sub(r"^(?:in |[x×*·/] ?)| of$|[,-]|\*\*", "", scale[0]).strip()
+    unit = find_unit("life", re.sub(r"^1e\+?0?", "10", word).replace("m", "mega", word == "m"))
+    return unit, re.sub(r"[(\[]\s*[)\]]", "", text[: scale.start()] + text[scale.end() :])
 
 
 def is_label(header: str) -> bool:
@@ -109,6 +221,28 @@ def recognise(header: str) -> Meaning | None:
     """Read a header as a name, then perhaps its symbol, then perhaps its unit."""
     if len(header) > 100:
         return None
+    # By convention t is a thickness or a time, F a force, and dB the share of type B inclusions.
+    if header.strip() in {"t", "F", "dB", "E", "e"}:
+        return None
+    if STAGE.search(plain(header)) and (rest := STAGE.sub(" ", plain(header)).strip()):
+        return _at_half_life(rest) if HALF_LIFE.search(plain(header)) else None
+    scale, rest = life_scale(header)
+    life = _read(rest) if scale else None
+    if life and QUANTITIES[life.quantity].dimension == "life" and not life.strange:
+        return replace(life, unit=scale, by_symbol=False)
+    return _read(header)
+
+
+def _at_half_life(name: str) -> Meaning | None:
+    """A stress at half life is an outcome. The total strain then is still the load."""
+    if measured := _read(f"stable {name}"):
+        return measured
+    meaning = _read(name)
+    is_load = meaning and QUANTITIES[meaning.quantity].field == AMPLITUDES["strain"]
+    return meaning if is_load else None
+
+
+def _read(header: str) -> Meaning | None:
     # The last slash may bring the unit, as in σa/MPa.
     meaning = _parse(_words(header)) or _parse(_words(" ".join(header.rsplit("/", 1))))
     if meaning is None:
@@ -117,11 +251,13 @@ def recognise(header: str) -> Meaning | None:
             return None
         if dimension := QUANTITIES[meaning.quantity].dimension:
             # A unit in brackets overrules the one in a field's name, as in temperature_c (K).
-            bracket = " ".join(_BRACKETS.findall(header))
-            unit = find_unit(dimension, bracket)
-            meaning = replace(meaning, unit=unit, strange=None if unit else bracket or header)
-    # By convention t is a thickness or a time, F a force, and dB the share of type B inclusions.
-    return None if header.strip() in {"t", "F", "dB", "E", "e"} else meaning
+            brackets = _BRACKETS.findall(header)
+            unit = find_unit(dimension, " ".join(brackets))
+            if not unit and re.search(PROCESSING, plain(header)):
+                return None
+            strange = None if unit else " ".join(brackets) or header
+            meaning = replace(meaning, unit=unit, strange=strange)
+    return meaning
 
 
 def _words(header: str) -> list[str]:
@@ -131,14 +267,14 @@ def _words(header: str) -> list[str]:
 
 def _parse(words: list[str]) -> Meaning | None:
     for end in range(len(words), 0, -1):
-        if named := _named(words[:end]):
+        for named in _candidates(words[:end], has_unit=end < len(words)):
             for cut in range(end, len(words) + 1):
                 meaning = _with_symbol(named, words[end:cut])
-                if meaning and cut == len(words):
+                if meaning and cut == len(words) and not named.strange:
                     return meaning
                 dimension = QUANTITIES[named.quantity].dimension
                 if meaning and dimension and (unit := find_unit(dimension, " ".join(words[cut:]))):
-                    return replace(meaning, unit=unit)
+                    return replace(meaning, unit=unit, strange=None)
     return None
 
 
@@ -146,7 +282,7 @@ def _with_symbol(named: Meaning, words: list[str]) -> Meaning | None:
     """A symbol after a name repeats it (Cycles N) or sharpens it (Stress σa)."""
     if not words:
         return named
-    symbol = _named(words)
+    symbol = next(_candidates(words, has_unit=False), None)
     if symbol and symbol.quantity == named.quantity:
         return replace(named, by_symbol=named.by_symbol and symbol.by_symbol)
     if symbol and QUANTITIES[symbol.quantity].field == QUANTITIES[named.quantity].field:
@@ -156,17 +292,30 @@ def _with_symbol(named: Meaning, words: list[str]) -> Meaning | None:
     return None
 
 
-def _named(words: list[str]) -> Meaning | None:
+def _candidates(words: list[str], has_unit: bool) -> Iterator[Meaning]:
+    """What the words may name, the likeliest first. All but the first need a unit to follow."""
     words = [part for word in words for part in word.split("-")]
     kept = [word for word in words if not _FILLER.fullmatch(word)]
-    key = re.sub(r"[.?#']", "", "".join(kept))
-    if not key:
-        return None
-    for name, quantity in QUANTITIES.items():
-        if re.fullmatch(quantity.names, key):
-            return Meaning(name)
-    for name, quantity in QUANTITIES.items():
+    if not (key := re.sub(r"[.?#'’]", "", "".join(kept))):
+        return
+    found = [
+        Meaning(
+            name, by_symbol=kind == "symbols", strange="no unit" if kind == "with_unit" else None
+        )
+        for kind, name in _matches(key)
         # "Type" may be the material, but "Test type" is not.
-        if (kept == words or name == "specimen") and re.fullmatch(quantity.symbols, key):
-            return Meaning(name, by_symbol=True)
-    return None
+        if (kind != "symbols" or kept == words or name == "specimen")
+        and (kind != "with_unit" or has_unit)
+    ]
+    yield from found[:1]
+    yield from (replace(other, strange="no unit") for other in found[1:] if has_unit)
+
+
+@lru_cache(maxsize=16384)
+def _matches(key: str) -> list[tuple[str, str]]:
+    return [
+        (kind, name)
+        for kind in ("names", "symbols", "with_unit")
+        for name, quantity in QUANTITIES.items()
+        if re.fullmatch(getattr(quantity, kind), key)
+    ]

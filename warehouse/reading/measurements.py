@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import polars as pl
 
-from cyclewise.warehouse.reading.columns import DESCRIPTOR, Column
+from cyclewise.warehouse.reading.columns import DESCRIPTOR, NOTE, Column
 from cyclewise.warehouse.reading.headers import is_label, plain
+from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, is_blank, split_numbers
+from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
-from cyclewise.warehouse.reading.units import SURELY_A_FRACTION, Unit, find_unit, usual_unit
-from cyclewise.warehouse.vocabulary import AMPLITUDES, RATIOS, ROOM_TEMPERATURE_C
+from cyclewise.warehouse.reading.statements import stated_unit
+from cyclewise.warehouse.reading.tables import Table
+from cyclewise.warehouse.reading.units import FORCES, SURELY_A_FRACTION, Unit, find_unit, usual_unit
+from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, RATIOS, ROOM_TEMPERATURE_C
 
 # Enough for any measurement, and few enough that 0.6% and 0.006 are the same number.
 FIGURES = 12
@@ -19,7 +24,8 @@ LARGEST_FRACTION = 0.15
 
 ROOM = r"(?i)^(?:r\.?t\.?|room(?: temp\w*\.?)?|amb(?:ient)?\.?(?: temp\w*)?)$"
 INFINITE = r"(?i)^[-−–+±]? ?(?:∞|inf(?:inity)?)$"
-_SIGNED = ("_max", "_min", "_mean", "_ratio", "temperature_c", "log_cycles")
+_SIGNED = ("_max", "_min", "_mean", "_ratio", "temperature_c")
+_LOGARITHMS = {"log_cycles": 10.0, "ln_cycles": math.e}
 _IMPERIAL = {"ksi", "psi", "inches", "°F"}
 
 
@@ -31,13 +37,16 @@ class Measurements:
         cells: Mapping[str, pl.Series],
         columns: Sequence[Column],
         problems: Problems,
-        *,
-        typed: bool,
-        stated_mark: str | None,
+        table: Table,
+        options: Options,
     ) -> None:
-        self.cells, self.problems, self.stated_mark = cells, problems, stated_mark
+        self.cells, self.columns, self.problems, self.table = cells, columns, problems, table
+        self.stated_mark, self.section = options.switch("decimal"), options.switch("section_mm2")
+        self.used_lines: list[Line] = []
         self.numbers = {
-            column.name: split_numbers(cells[column.name], typed=typed)
+            column.name: split_numbers(
+                cells[column.name], typed=table.grid.typed and column.name not in problems.origins
+            )
             for column in columns
             if column.dimension or column.quantity == DESCRIPTOR
         }
@@ -47,6 +56,35 @@ class Measurements:
         self.mark = decimal_mark(*fields) or decimal_mark(*others)
         self.imperial = any(c.unit and c.unit.name in _IMPERIAL for c in in_file)
         self.units: dict[str, str] = {}
+
+    def read(self) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+        """The values of each quantity, and its cells. Columns that say the same must agree."""
+        values: dict[str, pl.Series] = {}
+        firsts: dict[str, Column] = {}
+        # A count is more exact than its logarithm.
+        for column in sorted(self.columns, key=lambda column: column.quantity in _LOGARITHMS):
+            if not column.dimension:
+                continue
+            own = self.field(column)
+            slack: float | pl.Series = 0.0
+            if base := _LOGARITHMS.get(column.quantity):
+                decimals = self.cells[column.name].str.extract(r"[.,](\d+)").str.len_chars().max()
+                own = (base**own).round_sig_figs(FIGURES)
+                slack = own * (base ** (0.5 * 10 ** -cast(int, decimals or 0)) - 1)
+            own = own / 2 if column.quantity == "reversals" else own
+            name = "cycles" if column.field == "cycles" else column.quantity
+            if (first := firsts.setdefault(name, column)) is not column:
+                self.problems.add_cells(
+                    self.cells[column.name],
+                    ~agree(name, own, values[name]) & ((own - values[name]).abs() > slack),
+                    f"disagrees with column {first.name!r}, which also gives {name}. Set the wrong "
+                    f"one aside with {map_option(column.name, NOTE)} or "
+                    f"{map_option(first.name, NOTE)}.",
+                )
+            values[name] = values.get(name, own).fill_null(own)
+        if self.section and not any(c.unit in FORCES.values() for c in self.columns):
+            self.problems.add("--set section_mm2 is for a column of forces, and none is read.")
+        return values, {name: self.cells[column.name] for name, column in firsts.items()}
 
     def field(self, column: Column) -> pl.Series:
         """A column's values, null where it has none or where a cell was reported."""
@@ -74,7 +112,14 @@ class Measurements:
         if column.quantity in RATIOS.values():
             result = result.set(cells.str.contains(INFINITE).fill_null(False), -math.inf)
         unread = result.is_null() & ~is_blank(cells)
-        self.problems.add_cells(cells, unread, f"is not a number in a unit of {column.quantity}.")
+        cause = f"is not a number in a unit of {column.quantity}."
+        if column.field == "cycles":
+            cause += " If it marks a run-out, give its mark with --set runout_code=MARK."
+        elif column.field in CONDITIONS and column.name not in self.problems.origins:
+            cause += f" To keep the column as text, give {map_option(column.name, DESCRIPTOR)}."
+        # An outcome such as "<0.001" need not stop a test from loading.
+        if column.field == "cycles" or not column.field.startswith(("stable", "plastic")):
+            self.problems.add_cells(cells, unread, cause)
         return self._in_range(column, result)
 
     def descriptor(self, column: Column) -> pl.Series:
@@ -94,7 +139,7 @@ class Measurements:
     def _mark(self, column: Column, numbers: pl.DataFrame) -> str | None:
         if column.name in self.problems.origins:
             # One value on its own, where only the likes of 1,200 are in doubt.
-            has_comma = "," in (self.cells[column.name][0] or "")
+            has_comma = self.cells[column.name].str.contains(",").any()
             return decimal_mark(numbers) or (self.stated_mark if has_comma else "point")
         own = None if column.dimension == "life" else decimal_mark(numbers)
         return self.stated_mark or own or self.mark
@@ -128,9 +173,14 @@ class Measurements:
         """The unit of the cells that have none of their own. A doubt is reported."""
         assert column.dimension
         unit = column.unit or usual_unit(column.dimension)
+        if unit in FORCES.values():
+            return self._over_section(column, unit)
         if bare.is_empty() or column.unit_is_given:
             return unit
-        if column.dimension == "strain":
+        self._check_lines(column, unit)
+        if column.quantity.startswith("plastic") and not column.unit:
+            return self._unit_of_total_strain()
+        if column.dimension == "strain" and not column.quantity.startswith("plastic"):
             self._check_strain(column, bare.abs().filter(bare != 0), in_cells)
         elif column.unit or column.dimension in {"life", "number"}:
             return unit
@@ -148,14 +198,49 @@ class Measurements:
             self._ask_unit(column, "the unit is not stated", "mm", "in")
         elif column.dimension == "elongation" and (bare < 1).all():
             self._ask_unit(column, "the unit is not stated", "%", "fraction")
+        elif column.dimension == "modulus" and (self.imperial or (bare > 1500).any()):
+            self._ask_unit(column, "the unit is not stated", "MPa", "GPa", "ksi")
         return unit
+
+    def _unit_of_total_strain(self) -> Unit:
+        totals = [c.unit for c in self.columns if c.field == AMPLITUDES["strain"] and c.unit]
+        return totals[0] if totals else usual_unit("strain")
+
+    def _over_section(self, column: Column, force: Unit) -> Unit:
+        area = split_numbers(pl.Series([self.section or ""]))
+        if not (size := area["point"][0] or area["comma"][0]) or size < 0:
+            cause = "a force gives no stress without a section. Give --set section_mm2=AREA."
+            self.problems.add_column(column.name, cause)
+            return usual_unit("stress")
+        return Unit(f"{force.name} over {size:g} mm²", force.factor / size)
+
+    def _check_lines(self, column: Column, unit: Unit) -> None:
+        """A title such as "Lives in thousands" contradicts a column that has no unit of its own."""
+        if column.name in self.problems.origins or column.unit_scales:
+            return
+        is_bare = not column.unit or column.dimension == "life"
+        for line in self.table.lines if is_bare else ():
+            if not (stated := stated_unit(line.text, column.quantity, str(column.dimension))):
+                continue
+            if stated.startswith(column.quantity) and stated.endswith(f"({unit.name})"):
+                self.used_lines.append(line)
+            else:
+                own = map_option(column.name, f"{column.quantity} ({unit.name})")
+                self.problems.add_column(
+                    column.name,
+                    f"{line.quoted} may say what it holds. If so, give "
+                    f"{map_option(column.name, stated)}. If not, give {own}.",
+                )
+                return
 
     def _check_strain(self, column: Column, sizes: pl.Series, in_cells: set[Unit]) -> None:
         if sizes.is_empty():
             return
         half = sizes / 2 if column.quantity == "strain_range" else sizes
         if column.unit:
-            if column.unit.name == "percent" and (half < 0.8 * SURELY_A_FRACTION).all():
+            # Where a cell's format cannot be seen, 0.06 may be shown as 6%.
+            least = LARGEST_FRACTION if self.table.grid.formats_unseen else 0.8 * SURELY_A_FRACTION
+            if column.unit.name == "percent" and (half < least).all():
                 cause = f"{sizes[0]:g}% is too small for a fatigue test, and may be a fraction"
                 self._ask_unit(column, cause, "fraction", "%")
             return
@@ -178,6 +263,8 @@ class Measurements:
             self._ask_unit(column, cause, "%", "microstrain", "fraction")
 
     def _ask_unit(self, column: Column, cause: str, *units: str) -> None:
+        if any(f"column {column.name!r}: " in line for line in self.problems.found):
+            return
         if column.name in self.problems.origins:
             remedy = f"Write the unit after the value: {' or '.join(units)}."
         else:
@@ -189,19 +276,40 @@ class Measurements:
         cells = self.cells[column.name]
         if column.dimension == "temperature":
             self.problems.add_cells(cells, values < -273.15, "is below absolute zero.")
-        elif column.quantity == "log_cycles":
-            self.problems.add_cells(
-                cells, values.abs() > 15, "is too large for a logarithm of life."
-            )
+            self.problems.add_cells(cells, values > 3500, "is above any melting point.")
+        elif base := _LOGARITHMS.get(column.quantity):
+            too_large = values.abs() > math.log(1e15, base)
+            self.problems.add_cells(cells, too_large, "is too large for a logarithm of life.")
+        elif column.quantity in RATIOS.values():
+            cause = "would mean a constant load, as the ratio is the minimum over the maximum."
+            self.problems.add_cells(cells, values == 1, cause)
+        elif column.field.startswith(("stable", "plastic")):
+            return values
         elif column.quantity == "hold_time_s":
             self.problems.add_cells(cells, values < 0, "is negative.")
         elif column.dimension == "life":
             self.problems.add_cells(cells, values <= 0, "is not a positive number of cycles.")
         elif not column.quantity.endswith(_SIGNED):
             self.problems.add_cells(cells, values < 0, "is negative.")
+            if column.quantity == "stress_concentration":
+                too_small = values.is_between(0, 1, "none")
+                option = map_option(column.name, DESCRIPTOR)
+                cause = f"is below 1, which no notch gives. If it is another factor, give {option}."
+                self.problems.add_cells(cells, too_small, cause)
             # No frequency, size, strength or amplitude is zero: tables write 0 for "not recorded".
             return values.set((values == 0).fill_null(False), None)
         return values
+
+
+def agree(
+    quantity: str, values: pl.Series, others: pl.Series | float, *, loosely: bool = False
+) -> pl.Series:
+    """Whether two values differ only by rounding or, loosely, as a setting and its reading do."""
+    gap = (values - others).abs()
+    if quantity == "temperature_c":
+        return gap <= (values.abs() * 0.02 + 8 if loosely else 1.0)
+    floor = 0.011 if quantity in RATIOS.values() else 0.0
+    return (values == others) | (gap <= values.abs() * (0.1 if loosely else 0.015) + floor)
 
 
 def _like_kelvin(temperatures: pl.Series) -> bool:

@@ -28,4 +28,4 @@ def respellings(names: pl.Series, known: Iterable[str] = ()) -> dict[str, str]:
 def say_respelt(spellings: dict[str, str]) -> str:
     listed = [f"{name!r} as {spelling!r}" for name, spelling in spellings.items()]
     more = f", and {len(listed) - 10:,} more" if len(listed) > 10 else ""
-    return f"Took {', '.join(listed[:10])}{more}, which differs only in case or spacing."
+    return f"Ignoring case and spacing, took {', '.join(listed[:10])}{more}."

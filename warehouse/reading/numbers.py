@@ -2,7 +2,9 @@
 
 import polars as pl
 
-MISSING = r"(?i)^(?:[-–—?/.]+|n/?a|n\.a\.?|#n/a|n\.?d\.?|nan|null|none|unknown)$"
+MISSING = r"(?i)^(?:[-–—?/.]+|n/?a|n\.a\.?|n\.?d\.?|nan|null|none|unknown)$"
+# What a spreadsheet shows for a value that it could not give.
+ERROR = r"^(?:#[A-Z/0]+[!?]|#N/?[AV]|#{3,}|Err:\d+)$"
 
 _SUPERSCRIPTS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
 _PARTS = r"^(?<digits>[+-]?[.,]?\d(?:[\d.,' ]*\d)?[.,]?(?:[eE][+-]?\d+)?)\s*(?<unit>\D.*)?$"

@@ -6,8 +6,19 @@ from dataclasses import dataclass, field
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.headers import plain
 
-# Settings that say how to read the file, and are no field of a test. So is `sheet`.
-SWITCHES = {"decimal": ("point", "comma"), "blanks": ("above", "unknown")}
+# Settings that say how to read the file, and are no field of a test, each with its values if few.
+SWITCHES: dict[str, tuple[str, ...]] = {
+    "decimal": ("point", "comma"),
+    "blanks": ("above", "unknown"),
+    "incomplete": ("skip", "refuse"),
+    "both": ("strain", "stress"),
+    "peak": ("larger", "signed"),
+    "runout_limit": (),
+    "runout_code": (),
+    "section_mm2": (),
+    "sheet": (),
+    "skip_sheet": (),
+}
 
 
 @dataclass(frozen=True)
@@ -32,12 +43,10 @@ class Options:
     kept: Sequence[Layout] = ()
 
     def switch(self, name: str) -> str | None:
-        value = self.settings.get(name, "").lower()
-        if value and value not in SWITCHES[name]:
-            raise WarehouseError(
-                f"--set {name} takes {' or '.join(SWITCHES[name])}, not {value!r}."
-            )
-        return value or None
+        value, allowed = str(self.settings.get(name, "")), SWITCHES[name]
+        if value and allowed and value.lower() not in allowed:
+            raise WarehouseError(f"--set {name} takes {' or '.join(allowed)}, not {value!r}.")
+        return (value.lower() if allowed else value) or None
 
     def kept_for(self, file_name: str, headers: Sequence[str]) -> "Options":
         """The closest kept layout's options, the latest if several are as close."""
@@ -52,3 +61,6 @@ class Options:
             if plain(name) != "campaign" or layout.file_name == file_name
         }
         return Options(layout.mapping, settings)
+
+    def over(self, kept: "Options") -> "Options":
+        return Options({**kept.mapping, **self.mapping}, {**kept.settings, **self.settings})

@@ -11,11 +11,12 @@ from typing import Any
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.grids import PARQUET, XLSX, read_bytes, read_grids
+from cyclewise.warehouse.reading.grids import PARQUET, WORKBOOKS, read_bytes, read_grids
 from cyclewise.warehouse.reading.headers import plain, without_brackets
+from cyclewise.warehouse.reading.lines import Row, is_number
 from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, split_numbers
 from cyclewise.warehouse.reading.problems import Problems
-from cyclewise.warehouse.reading.tables import Row, distinct_names, is_number, join_header
+from cyclewise.warehouse.reading.tables import distinct_names, join_header
 from cyclewise.warehouse.reading.text import HEAD_ROWS, split_blocks
 from cyclewise.warehouse.reading.units import is_unit
 
@@ -113,12 +114,12 @@ def read_samples(source: Any) -> Samples:
             return _typed(path.name, pl.scan_parquet(path, glob=False))
         except pl.exceptions.PolarsError as error:
             raise WarehouseError(f"{path.name} is not a whole Parquet table: {error}") from error
-    if start != XLSX:
+    if start not in WORKBOOKS:
         return _headed(path.name, split_blocks(path), None)
     sheets = [
         grid.cells
         for grid in read_grids(path.name, read_bytes(path))
-        if _first_sample(grid.cells.head(HEAD_ROWS).rows()) is not None
+        if not grid.hidden and _first_sample(grid.cells.head(HEAD_ROWS).rows()) is not None
     ]
     if len(sheets) > 1:
         raise WarehouseError(f"{path.name} has numbers on several sheets. Save one as CSV.")

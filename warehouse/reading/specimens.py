@@ -1,6 +1,8 @@
 """One table's rows in the vocabulary."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -9,23 +11,34 @@ from cyclewise.warehouse.reading.amplitudes import derive_loads
 from cyclewise.warehouse.reading.blocks import fill_blocks, fill_conditions
 from cyclewise.warehouse.reading.choices import AS_TYPED, SPELLINGS, choose, has_other, says_more
 from cyclewise.warehouse.reading.columns import (
-    DEFAULT,
+    CONDITIONS_IN_TEXT,
     DESCRIPTOR,
     MAPPED,
     NOTE,
+    OTHER_KINDS,
     SET,
     Column,
     name_column,
-    name_setting,
-    settle,
 )
-from cyclewise.warehouse.reading.measurements import FIGURES, Measurements
+from cyclewise.warehouse.reading.completeness import (
+    check_cells,
+    check_lives,
+    check_required,
+    complete_rows,
+)
+from cyclewise.warehouse.reading.given import Given, add_given
+from cyclewise.warehouse.reading.measurements import Measurements
+from cyclewise.warehouse.reading.names import respellings, say_respelt
 from cyclewise.warehouse.reading.numbers import is_blank
-from cyclewise.warehouse.reading.options import SWITCHES, Options
+from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
-from cyclewise.warehouse.reading.runouts import find_runouts, without_bounds, yes_or_no
-from cyclewise.warehouse.reading.tables import UNNAMED, Table
-from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, FIELD_TABLE, FIELDS
+from cyclewise.warehouse.reading.rivals import settle
+from cyclewise.warehouse.reading.runouts import apply_limit, find_marks, find_runouts, yes_or_no
+from cyclewise.warehouse.reading.tables import Table
+from cyclewise.warehouse.reading.titles import read_remarks, reconcile
+from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE, FIELDS
+
+Cells = Mapping[str, pl.Series]
 
 
 @dataclass(frozen=True)
@@ -44,192 +57,189 @@ class Specimens:
 def understand(table: Table, options: Options, *, required: frozenset[str]) -> Specimens:
     """Read a table, or refuse it with all that is wrong. `required` may hold load and life."""
     kept = options.kept_for(table.grid.file_name, table.cells.columns)
-    mapping = {**kept.mapping, **options.mapping}
-    mark, blanks = (options.switch(name) or kept.switch(name) for name in ("decimal", "blanks"))
-    columns = [name_column(cells, mapping) for cells in table.cells]
-    given = _given(table, options, kept, columns)
-    origins = {column.name: origin for column, origin, _ in given}
-    problems = Problems(table.grid.place, table.rows, origins)
-    controls = [
-        choose("control", pl.Series([v])).item() for c, _, v in given if c.field == "control"
-    ]
-    columns = settle([*columns, *(c for c, _, _ in given)], next(iter(controls), None), problems)
-    _check_required(table, columns, required, problems)
+    switches, are_tests = options.over(kept), "life" in required
+    problems = Problems(table.grid.place, table.rows)
+    as_typed, table = table, _with_json_descriptors(table)
+
+    # What each column is.
+    named = [name_column(cells, switches.mapping) for cells in table.cells]
+    given = add_given(table, named, options, kept, problems)
+    cells = table.cells.to_dict() | given.cells
+    columns = settle(given.columns, cells, _given_control(given), problems)
+    check_required(table, columns, required, problems)
     problems.refuse_if_any()
 
-    as_typed, table = table, fill_conditions(fill_blocks(table, columns), columns, blanks, problems)
+    # Which rows are tests.
+    table = fill_blocks(replace(table, cells=pl.DataFrame(cells)), columns, [*given.cells])
+    marks = find_marks(switches, table.lines)
+    if are_tests:
+        table = complete_rows(table, columns, marks, switches)
     problems.rows = table.rows
-    cells = table.cells.to_dict() | {
-        column.name: pl.repeat(
-            value.strip() or None, len(table.rows), dtype=pl.String, eager=True
-        ).alias(column.name)
-        for column, _, value in given
-    }
-    runout, worded = find_runouts(cells, columns, problems)
-    columns = [replace(c, quantity=NOTE) if c.name in worded else c for c in columns]
-    lives = {c.name: without_bounds(cells[c.name]) for c in columns if c.field == "cycles"}
-    numbers = Measurements(
-        cells | lives, columns, problems, typed=table.grid.typed, stated_mark=mark
-    )
-    fields = _read_fields(cells, columns, numbers, "life" in required)
-    if runout is not None:
-        fields["runout"] = runout
-    descriptors = {
-        c.name: (numbers.descriptor(c), cells[c.name].set(is_blank(cells[c.name]), None))
+    table = fill_conditions(table, columns, switches.switch("blanks"), given, problems)
+    cells = table.cells.to_dict()
+    check_cells(table, columns, are_tests, problems)
+
+    # What each cell says.
+    runout, worded = find_runouts(cells, columns if are_tests else [], marks, problems)
+    columns = [c.set_aside(NOTE) if c.name in worded else c for c in columns]
+    lives = {
+        c.name: cells[c.name].str.replace_all(marks.bound, "")
         for c in columns
-        if c.quantity == DESCRIPTOR
+        if c.field == "cycles"
     }
-    for c in columns:
-        if c.field in SPELLINGS and has_other(c.field):
-            text = cells[c.name].set(~says_more(cells[c.name], fields[c.field]), None)
-            if text.count():
-                descriptors[AS_TYPED.format(c.field)] = (text.clear(len(text)).cast(float), text)
-    _check_overflow(table, columns, problems)
+    numbers = Measurements(cells | lives, columns, problems, table, switches)
+    values, sources = numbers.read()
+    texts, remarks = _read_texts(cells, columns, problems)
+    values |= texts
+    sources |= {c.field: cells[c.name] for c in columns if c.field in texts}
+    values |= _from_words(table, columns, values, given, problems)
+    values |= derive_loads(values, sources, switches, problems)
+    if not are_tests and "control" not in texts:
+        del values["control"]
+    used = given.used + numbers.used_lines
+    if are_tests:
+        check_lives(values, columns, problems)
+        runout, lines, said = apply_limit(runout, values["cycles"], marks, problems)
+        values["runout"], remarks = runout.fill_null(False), remarks + said
+        used += lines or (marks.lines if runout.any() else [])
+    descriptors, notes = _other_columns(cells, columns, values, numbers)
     problems.refuse_if_any()
 
+    order = [c.name for c in given.columns]
     understood = [
         {
-            "column": origins.get(c.name, c.name),
+            "column": problems.origins.get(c.name, c.name),
             "read_as": "note, with run-outs" if c.name in worded else c.quantity,
             "unit": numbers.units.get(c.name),
         }
-        for c in columns
+        for c in sorted(columns, key=lambda column: order.index(column.name))
     ]
-    remarks = [*table.remarks, *_assumptions(columns, numbers, origins)]
-    if titled := [
-        f"{n} = {v}" for row, n, v in table.titles if _title(table, row, n) in origins.values()
-    ]:
-        remarks.append(f"Took {', '.join(titled)} from above the header.")
+    unused = [line.quoted for line in table.lines if line not in used and line.place != SHEET_NAME]
+    remarks = [*table.remarks, *given.remarks, *remarks, *_account(columns, numbers, unused)]
     if kept.mapping or kept.settings:
         remarks.append("Read with the options kept in mappings.toml.")
     return Specimens(
         as_typed.filter(as_typed.rows.is_in(table.rows.implode())),
-        {name: fields[name].alias(name) for name in FIELDS if name in fields},
+        {name: values[name].alias(name) for name in FIELDS if name in values},
         descriptors,
-        [cells[c.name] for c in columns if c.quantity == NOTE and c.name not in origins],
+        notes,
         understood,
         remarks,
         any(c.field == "campaign" and c.authority == SET for c in columns),
     )
 
 
-def _given(
-    table: Table, options: Options, kept: Options, columns: list[Column]
-) -> list[tuple[Column, str, str]]:
-    """Values for every row, each with where it came from. Only --set overrules a column."""
-    titles = [(n, v, _title(table, row, n), DEFAULT) for row, n, v in table.titles]
-    stated = [
-        *((n, v, f"--set {n}={v}", SET) for n, v in options.settings.items()),
-        *titles,
-        *(
-            (n, v, f"{n}={v} in mappings.toml", SET if n == "campaign" else DEFAULT)
-            for n, v in kept.settings.items()
-        ),
-    ]
-    given: dict[str, tuple[Column, str, str]] = {}
-    present = {c.field if c.quantity != DESCRIPTOR else c.name for c in columns}
-    for name, value, origin, authority in stated:
-        if name in {*SWITCHES, "sheet"}:
+SHEET_NAME = "the sheet's name"
+
+
+def _with_json_descriptors(table: Table) -> Table:
+    """The column `descriptors` of the table `tests` holds several, as a JSON object."""
+    if "descriptors" not in table.cells.columns:
+        return table
+    cells = table.cells["descriptors"]
+    with suppress(ValueError, AttributeError):
+        rows = {text: json.loads(text).copy() for text in cells.drop_nulls().unique()}
+        names = sorted({name for row in rows.values() for name in row.keys() - {""}})
+        added = {
+            name: cells.replace_strict(
+                {text: str(row[name]) for text, row in rows.items() if name in row},
+                default=None,
+                return_dtype=pl.String,
+            )
+            for name in names
+            if name not in table.cells.columns
+        }
+        return replace(table, cells=table.cells.drop("descriptors").with_columns(**added))
+    return table
+
+
+def _given_control(given: Given) -> str | None:
+    """The control that holds for every row, if no column states it."""
+    for column in given.columns:
+        if column.field == "control" and column.name in given.cells:
+            controls = choose("control", given.cells[column.name]).unique()
+            return controls[0] if len(controls) == 1 else None
+    return None
+
+
+def _read_texts(
+    cells: Cells, columns: Sequence[Column], problems: Problems
+) -> tuple[dict[str, pl.Series], list[str]]:
+    values, remarks = {}, []
+    for column in columns:
+        field, text = column.field, cells[column.name]
+        if column.dimension or field not in FIELDS or field == "runout":
             continue
-        column = name_setting(name, name, authority)
-        key = name if column.quantity == DESCRIPTOR else column.field
-        if key in given or (authority == DEFAULT and key in present):
+        if field == "simulated" or field in SPELLINGS:
+            values[field] = yes_or_no(text) if field == "simulated" else choose(field, text)
+            cause = f"is not {' or '.join(FIELD_TABLE[field].choices or ('true', 'false'))}."
+            if column.name not in problems.origins:
+                option = map_option(column.name, DESCRIPTOR)
+                cause += f" If the column means something else, give {option}."
+            problems.add_cells(text, values[field].is_null() & ~is_blank(text), cause)
             continue
-        if column.quantity == DESCRIPTOR:
-            columns[:] = [other for other in columns if other.name != name]
-        elif name in table.cells.columns:
-            column = replace(column, name=origin)
-        given[key] = (column, origin, value)
-    return list(given.values())
+        text = text.str.normalize("NFC").str.replace_all(r"\s+", " ")
+        if field in CONDITIONS:
+            text = text.set(is_blank(text), None)
+        if field in {"material", *CONDITIONS} and (spellings := respellings(text)):
+            text = text.replace(spellings)
+            remarks.append(say_respelt(spellings))
+        values[field] = text
+    return values, remarks
 
 
-def _title(table: Table, row: int, name: str) -> str:
-    return f"{table.grid.place}, row {row}, {name!r}"
-
-
-def _check_required(
-    table: Table, columns: list[Column], required: frozenset[str], problems: Problems
-) -> None:
-    fields = {column.field for column in columns}
-    headers = f"The columns are {', '.join(map(repr, table.cells.columns[:30]))}."
-    if "life" in required and "cycles" not in fields:
-        problems.add(f"no column gives the life. Name it with --map COLUMN=cycles. {headers}")
-    if "load" in required and not fields & {*AMPLITUDES.values()}:
-        problems.add(
-            "no column gives the controlled load. Name it with --map COLUMN=strain_amplitude or "
-            f"--map COLUMN=stress_amplitude_mpa. {headers}"
-        )
-    if table.rows.is_empty():
-        problems.add("there are no rows under the header.")
-
-
-def _read_fields(
-    cells: Mapping[str, pl.Series], columns: list[Column], numbers: Measurements, are_tests: bool
+def _from_words(
+    table: Table, columns: Sequence[Column], values: Cells, given: Given, problems: Problems
 ) -> dict[str, pl.Series]:
-    problems = numbers.problems
-    values, sources = {}, {}
+    """The values that titles and remarks add to the columns, once they agree with them."""
+    added = dict(values)
+    for stated in given.to_reconcile:
+        own = next((c for c in columns if c.quantity == stated.quantity and c.dimension), None)
+        if own and own.authority < MAPPED:
+            column = added[stated.quantity]
+            added[stated.quantity] = reconcile(stated, column, own.name, table.headings, problems)
+            given.used += [line for line, _ in stated.said]
+    settled = {column.quantity for column in columns if column.authority == SET}
+    for c in columns:
+        is_open = c.quantity in {NOTE, DESCRIPTOR} and c.authority < MAPPED and not c.is_processing
+        if is_open or c.quantity == CONDITIONS_IN_TEXT:
+            added |= read_remarks(c, table.cells[c.name], added, settled, problems)
+    return added
+
+
+def _other_columns(
+    cells: Cells, columns: Sequence[Column], values: Cells, numbers: Measurements
+) -> tuple[dict[str, tuple[pl.Series, pl.Series]], list[pl.Series]]:
+    """The descriptors and the notes. The text of a closed list joins one or the other."""
+    descriptors, notes = {}, []
     for column in columns:
         text = cells[column.name]
-        if column.dimension:
-            values[column.quantity] = numbers.field(column)
-        elif column.field in FIELDS and column.field != "runout":
-            values[column.field] = _read_text(column, text, problems)
-        sources[column.quantity] = text
-        if are_tests and column.field in {"cycles", "material", "campaign"}:
-            missing = is_blank(text) if column.field == "cycles" else text.is_null()
-            if column.field == "cycles" or not missing.all():
-                problems.add_cells(text, missing, f"leaves the test without its {column.field}.")
-    if "reversals" in values:
-        values["cycles"] = values["reversals"] / 2
-    if "log_cycles" in values:
-        values["cycles"] = (10 ** values["log_cycles"]).round_sig_figs(FIGURES)
-    loads = derive_loads(values, sources, problems)
-    if not are_tests and "control" not in values:
-        del loads["control"]
-    return values | loads
+        if column.quantity == DESCRIPTOR:
+            descriptors[column.name] = (numbers.descriptor(column), text.set(is_blank(text), None))
+        elif column.quantity in OTHER_KINDS and column.name not in numbers.problems.origins:
+            notes.append(text)
+        elif column.field in SPELLINGS and has_other(column.field):
+            name, words = AS_TYPED.format(column.field), values[column.field]
+            adds = says_more(text, words)
+            if adds.any():
+                descriptors[name] = (text.clear(len(text)).cast(float), text.set(~adds, None))
+            notes.append(text.set(adds | (text == words).fill_null(True), None).alias(name))
+    return descriptors, notes
 
 
-def _read_text(column: Column, cells: pl.Series, problems: Problems) -> pl.Series:
-    if column.field == "simulated":
-        values, expected = yes_or_no(cells), "true or false"
-    elif column.field in SPELLINGS:
-        values = choose(column.field, cells)
-        expected = " or ".join(FIELD_TABLE[column.field].choices)
-    else:
-        text = cells.str.normalize("NFC").str.replace_all(r"\s+", " ")
-        return text.set(is_blank(text), None) if column.field in CONDITIONS else text
-    cause = f"is not {expected}."
-    if column.name not in problems.origins:
-        cause += f" If the column means something else, give {map_option(column.name, DESCRIPTOR)}."
-    problems.add_cells(cells, values.is_null() & ~is_blank(cells), cause)
-    return values
-
-
-def _check_overflow(table: Table, columns: list[Column], problems: Problems) -> None:
-    """An unquoted 1,200 in a file of commas moves the rest of its row one column on."""
-    for cells in reversed(table.cells.get_columns()):
-        if table.grid.typed or not UNNAMED.fullmatch(cells.name):
-            return
-        if any(column.name == cells.name and column.authority < MAPPED for column in columns):
-            problems.add_cells(
-                cells,
-                cells.is_not_null()
-                & (cells.str.contains(r"^[-+>\d.]") | yes_or_no(cells).is_not_null()),
-                "lies beyond the last header, so a separator inside a cell may have shifted the "
-                f"row. Quote that cell, or give {map_option(cells.name, NOTE)}.",
-            )
-
-
-def _assumptions(
-    columns: list[Column], numbers: Measurements, origins: Mapping[str, str]
-) -> list[str]:
-    unstated = [
-        f"{c.name!r} in {numbers.units[c.name]}"
-        for c in columns
-        if c.dimension in {"stress", "temperature", "length", "time"}
-        and not c.unit
-        and c.name not in origins
-    ]
-    others = [repr(c.name) for c in columns if c.quantity == DESCRIPTOR]
-    lists = {"No unit is in the header, so took": unstated, "Kept as descriptors:": others}
+def _account(columns: Sequence[Column], numbers: Measurements, unused: Sequence[str]) -> list[str]:
+    """What was assumed, and what has no effect."""
+    own = [c for c in columns if c.name not in numbers.problems.origins]
+    own = [c for c in own if numbers.cells[c.name].count()]
+    lists = {
+        "No unit is in the header, so took": [
+            f"{c.name!r} in {numbers.units[c.name]}"
+            for c in own
+            if c.dimension in {"stress", "temperature", "length", "time", "modulus", "rate"}
+            and not c.unit
+        ],
+        "Kept as descriptors:": [repr(c.name) for c in own if c.quantity == DESCRIPTOR],
+        "Kept as notes, with no effect:": [repr(c.name) for c in own if c.quantity == NOTE],
+        "Did not use": [*unused[:20], *([f"{len(unused) - 20:,} more lines"] * (len(unused) > 20))],
+    }
     return [f"{lead} {', '.join(names)}." for lead, names in lists.items() if names]

@@ -1,72 +1,196 @@
-"""The table within a grid: its header, and the rows that are not titles, totals or footnotes."""
+"""The tables within a grid: their headers, their rows of tests and their lines of text."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import polars as pl
 
 from cyclewise.warehouse.reading.grids import Grid
 from cyclewise.warehouse.reading.headers import (
     QUANTITIES,
-    Meaning,
+    STAGE,
     plain,
     recognise,
     without_brackets,
 )
+from cyclewise.warehouse.reading.limits import check_limit
+from cyclewise.warehouse.reading.lines import Line, Row, is_number, listed, sort_rows, titles_of
+from cyclewise.warehouse.reading.statements import label_in
 from cyclewise.warehouse.reading.text import HEAD_ROWS
 from cyclewise.warehouse.reading.units import is_unit, unit_endings, unit_key
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
-Row = Sequence[str | None]
-
-_NUMBER = re.compile(r"[-+−>≥ ]*[.,]?\d")
-_SUMMARY = (
-    r"(?i)^(?:(?:grand |sub)?totals?|sum|mean|average|avg|median|st(?:andard|d)?\.? ?dev\w*)[.:]?$"
-)
-_RULE = r"^[-=_*:+ ]+$"
-# Words, and not a row of tests that was typed with another separator.
-_PROSE, _FIGURES = r"^\D.*\s|^#", r"\d[;,\t ]+[-+>]?\d[\d.,%]*(?:[;,\t]|$)"
 UNNAMED = re.compile(r"column \d+")
+# Columns that the reader adds: the words that head each block, and the comments on a row's cells.
+SECTION, COMMENTS = "section", "cell comments"
+_PLAIN_NUMBER = re.compile(r"[-+−>]?[\d.,]+(?:[eE][-+]?\d+)?")
+_MEASURED = re.compile(r"(?i)stress|strain|[σε]|\b(?:max|min|mean|amplitude|range|modulus)")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells under their headers. `titles` holds what title rows state, as (row, name, value)."""
+    """Cells under their headers. `positions` numbers the columns as the file has them, from 1."""
 
     grid: Grid
     cells: pl.DataFrame
     rows: pl.Series
-    titles: list[tuple[int, str, str]] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    lines: Sequence[Line] = ()
+    remarks: Sequence[str] = ()
+    positions: dict[int, str] = field(default_factory=dict)
+    has_header: bool = True
+    label: str = ""
 
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
 
+    @property
+    def headings(self) -> list[int]:
+        return sorted({line.heads for line in self.lines} - {0})
 
-def find_table(grid: Grid, mapped: Collection[str] = ()) -> Table | None:
+
+def find_tables(grid: Grid, mapped: Collection[str] = ()) -> list[Table]:
+    """Tables may stand side by side, or below one another with different headers."""
+    starts = _starts(grid)
+    check_limit(grid.place, "tables", len(starts))
+    tables: list[Table] = []
+    for start, end in pairwise([*starts, grid.cells.height]):
+        part = replace(grid, cells=grid.cells[start:end], first_row=grid.first_row + start)
+        for table in _tables_under_one_header(part, mapped):
+            if len(starts) > 1:
+                # The first table's titles hold for the others where their own say nothing.
+                above = (
+                    [replace(line, is_remote=True) for line in tables[0].lines if not line.heads]
+                    if tables
+                    else []
+                )
+                label = table.label or (
+                    table.lines and label_in(table.lines[0 if tables else -1].text)
+                )
+                table = replace(
+                    table, lines=[*table.lines, *above], label=label or f"table {len(tables) + 1}"
+                )
+            tables.append(table)
+    return tables
+
+
+def _starts(grid: Grid) -> list[int]:
+    """The first row, titles included, of each table whose header is not that of the one above."""
+    if grid.cells.is_empty():
+        return [0]
+    figures = pl.sum_horizontal(pl.all().str.contains(f"^{_PLAIN_NUMBER.pattern}$"))
+    filled = pl.sum_horizontal(pl.all().is_not_null())
+    kinds = grid.cells.select(words=(figures == 0) & (filled > 1), test=figures + (filled > 2) > 1)
+    tests, starts, header, last = kinds["test"].arg_true(), [0], None, 0
+    rows = zip(
+        kinds["words"].arg_true(), grid.cells.filter(kinds["words"]).iter_rows(), strict=True
+    )
+    for index, row in islice(rows, 20_000):
+        if row != header and _rank(row, ())[0] >= 2:
+            above = tests.search_sorted(index)
+            if header and above and tests[above - 1] > last:
+                starts.append(tests[above - 1] + 1)
+            header, last = row, index
+    return starts
+
+
+def _tables_under_one_header(grid: Grid, mapped: Collection[str]) -> list[Table]:
     """The header is the first row to name a load and a life, or else the one that names most."""
     head = grid.cells.head(HEAD_ROWS).rows()
     known = {plain(name) for name in mapped}
     ranks = [_rank(row, known) for row in head]
-    if not any(words for *_, words in ranks):
-        return None
+    figures = next((i for i, row in enumerate(head) if _count_numbers(row) > 1), None)
+    if not head or (figures is None and not any(words for *_, words in ranks)):
+        return []
     top = next((i for i, rank in enumerate(ranks) if rank[0] >= 2), ranks.index(max(ranks)))
+    if figures is not None and ranks[top][1] == 0 and (ranks[top][2] < 2 or top >= figures):
+        return [_table(grid, [""] * grid.cells.width, head[:figures], [], 0)]
     names, start = join_header(head, top)
+    names, titles = _with_stages(names, head[:top])
+    edges = _side_by_side(names)
+    if len(edges) == 2:
+        return [_table(grid, names, titles, head[top:start], 0)]
+    # A title with nothing beside it is about all the tables.
+    tables = []
+    for number, (left, right) in enumerate(pairwise(edges), 1):
+        own = [row if sum(map(bool, row)) == 1 else row[left:right] for row in titles]
+        own = [[*row, *[None] * (len(names) - len(row))] for row in own]
+        part = replace(grid, cells=grid.cells[:, left:right])
+        table = _table(part, names[left:right], own, [r[left:right] for r in head[top:start]], left)
+        label = label_in(table.lines[-1].text) if table.lines else None
+        is_own = label is not None and any(sum(map(bool, row)) > 1 for row in titles)
+        tables.append(replace(table, label=str(label) if is_own else f"table {number}"))
+    return tables
+
+
+def _table(
+    grid: Grid, names: Sequence[str], titles: Sequence[Row], header: Sequence[Row], left: int
+) -> Table:
+    start = len(titles) + len(header)
     body = grid.cells.slice(start)
-    body = body.rename(dict(zip(body.columns, distinct_names(names), strict=True)))
+    body.columns = distinct_names(names)
+    repeats = (
+        pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(row))
+        for row in header
+    )
+    is_header = body.with_columns(pl.any_horizontal(False, *repeats).alias("\0"))["\0"]
+    positions = dict(enumerate(body.columns, left + 1))
     unused = [c.name for c in body if UNNAMED.fullmatch(c.name) and c.null_count() == len(c)]
     rows = pl.int_range(body.height, eager=True) + start + grid.first_row
-    table = Table(grid, body.drop(unused), rows, _titles(head[:top]))
-    repeats_header = pl.all_horizontal(
-        pl.nth(index).eq_missing(name) for index, name in enumerate(head[top])
+    lines = titles_of(titles, grid.first_row)
+    table = Table(grid, body.drop(unused), rows, lines, [], positions, bool(header))
+    if table.cells.is_empty():
+        return table
+    is_test, among, remarks = sort_rows(table.cells, rows, is_header, bool(lines))
+    table = replace(table.filter(is_test), lines=[*lines, *among])
+    if len(hidden := table.rows.filter(table.rows.is_in([*grid.hidden_rows]))):
+        remarks.append(f"Read the hidden {listed(hidden)} too.")
+    return _with_added_columns(replace(table, remarks=remarks), lines[-1].text if lines else "")
+
+
+def _with_added_columns(table: Table, title: str) -> Table:
+    """Blocks whose headings differ in more than their conditions are different series."""
+    labels = {0: label_in(title)}
+    for line in table.lines:
+        if line.heads:
+            labels[line.heads] = f"{labels.get(line.heads, '')} {label_in(line.text)}".strip()
+    starts = pl.Series(sorted(labels))
+    blocks = starts.gather(starts.search_sorted(table.rows, "right") - 1)
+    sections = blocks.replace_strict(labels, return_dtype=pl.String).replace("", "unnamed")
+    comments = table.rows.replace_strict(table.grid.comments, default=None, return_dtype=pl.String)
+    added = {SECTION: sections} if sections.n_unique() > 1 else {}
+    added |= {COMMENTS: comments} if comments.count() else {}
+    names = distinct_names([*table.cells.columns, *added])[table.cells.width :]
+    return replace(
+        table, cells=table.cells.with_columns(**dict(zip(names, added.values(), strict=True)))
     )
-    return _without_asides(table.filter(~body.select(repeats_header).to_series()))
 
 
-def is_number(cell: str | None) -> bool:
-    return bool(cell and _NUMBER.match(cell))
+def _count_numbers(row: Row) -> int:
+    return sum(bool(cell and _PLAIN_NUMBER.fullmatch(cell)) for cell in row)
+
+
+def _side_by_side(names: Sequence[str]) -> list[int]:
+    """The edges of the tables in a header that repeats its names, a load and a life among them."""
+    used = [(index, name) for index, name in enumerate(names) if name]
+    starts = [index for index, name in used if name == used[0][1]]
+    edges = [0, *starts[1:], len(names)]
+    parts = {tuple(filter(None, names[left:right])) for left, right in pairwise(edges)}
+    return edges if len(parts) == 1 and _rank(parts.pop(), ())[0] >= 2 else [0, len(names)]
+
+
+def _with_stages(names: list[str], above: Sequence[Row]) -> tuple[list[str], list[Row]]:
+    """A stage of the test, such as "Half life", stands above the measurements made at it."""
+    titles = [list(row) for row in above]
+    stage = None
+    for index, group in enumerate(titles[-1] if titles else []):
+        is_measured = _MEASURED.search(names[index])
+        if group or not is_measured:
+            stage = group if group and is_measured and STAGE.search(plain(group)) else None
+        if stage:
+            names[index], titles[-1][index] = f"{stage} {names[index]}", None
+    return names, [*titles]
 
 
 def join_header(head: Sequence[Row], top: int) -> tuple[list[str], int]:
@@ -89,20 +213,22 @@ def _continues(names: Sequence[str], row: Row) -> bool:
     if any(is_number(cell) and not (is_unit(cell) or recognise(cell)) for _, cell in pairs):
         return False
     meanings = [recognise(_joined(name, cell)) for name, cell in pairs]
-    return any(is_unit(cell) for _, cell in pairs) or any(
-        meaning and not meaning.strange and QUANTITIES[meaning.quantity].dimension
-        for meaning in meanings
+    return any(is_unit(cell) for _, cell in pairs) or (
+        len(pairs) > (len(names) > 1 and bool(row[0]))
+        and any(m and QUANTITIES[m.quantity].dimension and not m.strange for m in meanings)
     )
 
 
 def _joined(name: str, cell: str | None) -> str:
-    if not cell or not cell.strip("-–— ()[]"):
+    cell = " ".join((cell or "").split())
+    if not cell.strip("-–— ()[]") or cell == name:
         return name
     if unit_key(cell) in map(unit_key, unit_endings(name)):
         return name
-    both = f"{name} {cell}" if cell[0] in "([" else f"{name} ({cell})"
+    both = f"{name} {cell}" if re.search(r"[(\[]", cell) else f"{name} ({cell})"
     # The upper row may only name a group of columns.
     is_whole = recognise(cell) and not is_unit(cell) and not recognise(both)
+    is_whole = is_whole and not STAGE.search(plain(name))
     return cell if is_whole or not name else both
 
 
@@ -120,65 +246,9 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 def _rank(row: Row, known: Collection[str]) -> tuple[int, int, int]:
     """How many of load and life a row names, how many fields, and how many words it has."""
     words = [cell for cell in row if cell and (not is_number(cell) or recognise(cell))]
-    if len(words) <= sum(map(bool, row)) / 2:
-        return 0, 0, 0
     fields = [QUANTITIES[meaning.quantity].field for meaning in map(recognise, words) if meaning]
+    essentials = any(field in AMPLITUDES.values() for field in fields) + ("cycles" in fields)
+    if len(words) <= sum(map(bool, row)) / 2 or (_count_numbers(row) > 1 and essentials < 2):
+        return 0, 0, 0
     mapped = sum(plain(word) in known or without_brackets(word) in known for word in words)
-    has_load = any(field in AMPLITUDES.values() for field in fields)
-    return has_load + ("cycles" in fields), len(fields) + mapped, len(words)
-
-
-def _titles(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
-    """Conditions stated above the header, as "Material: S355" in one cell or two."""
-    titles = []
-    for number, row in enumerate(rows, 1):
-        text = ":".join(cell.rstrip(":= ") for cell in row if cell).lstrip("# ")
-        parts = [part.strip() for part in re.split(r"[:=]|[,;] (?=[^,;]*[:=])", text)]
-        titles += [
-            (number, name, value)
-            for name, value in pairwise(parts)
-            if _is_shared(recognise(name)) and value and not _is_shared(recognise(value))
-        ]
-    return titles
-
-
-def _is_shared(meaning: Meaning | None) -> bool:
-    """Whether a title can state this for a whole table. A stated life is a run-out limit."""
-    if meaning is None or meaning.quantity in {*AMPLITUDES, "runout", "fractured", "status"}:
-        return False
-    quantity = QUANTITIES[meaning.quantity]
-    is_clear = bool(quantity.dimension) or not meaning.by_symbol
-    return is_clear and quantity.field not in {"specimen", "cycles"}
-
-
-def _without_asides(table: Table) -> Table:
-    if table.cells.is_empty():
-        return table
-    first = pl.coalesce(pl.all())
-    filled = pl.sum_horizontal(pl.all().is_not_null())
-    text = pl.concat_str(pl.all(), separator=";", ignore_nulls=True)
-    rows = table.cells.select(first=first, filled=filled)
-    lone_text = (pl.col("filled") == 1) & (table.cells.width > 1)
-    prose = (
-        lone_text & pl.col("first").str.contains(_PROSE) & ~pl.col("first").str.contains(_FIGURES)
-    )
-    after_the_tests = (pl.col("filled") > 1).cum_sum(reverse=True) == 0
-    aside = pl.col("first").str.contains(_SUMMARY) | (
-        prose & (after_the_tests | pl.col("first").str.starts_with("#"))
-    )
-    asides = rows.select(aside.fill_null(False)).to_series()
-    for labels in table.cells:
-        if (meaning := recognise(labels.name)) and meaning.quantity == "specimen":
-            asides |= labels.str.contains(_SUMMARY).fill_null(False)
-    blank = rows["filled"] == 0
-    if rows["first"].str.contains(_RULE).any():
-        blank |= table.cells.select(text.str.replace_all(";", "").str.contains(_RULE)).to_series()
-    remarks = [
-        f"Row {row} ({cell[:40]!r}) is a summary or a note, not a test."
-        for row, cell in zip(
-            table.rows.filter(asides)[:20], rows["first"].filter(asides), strict=False
-        )
-    ]
-    if asides.sum() > len(remarks):
-        remarks.append(f"So are {int(asides.sum()) - len(remarks):,} more rows.")
-    return replace(table.filter(~(asides | blank)), remarks=remarks)
+    return essentials, len(fields) + mapped, len(words)

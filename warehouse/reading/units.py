@@ -38,7 +38,7 @@ UNITS = {
         ("GPa kN/mm2", 1e3),
         ("kPa", 1e-3),
         ("Pa N/m2", 1e-6),
-        ("ksi", 6.894757293168),
+        ("ksi kpsi", 6.894757293168),
         ("psi", 6.894757293168e-3),
         ("kgf/mm2", 9.80665),
     ),
@@ -65,13 +65,32 @@ UNITS = {
     "elongation": _spelt(("percent % pct", 1), ("fraction mm/mm", 100)),
     "life": _spelt(
         ("cycles cycle cyc - count", 1),
-        ("thousands k kcycles x1000 x10^3 10^3 1e3 x1e3", 1e3),
+        (
+            "thousands thousand kilo k kc kcycles kilocycles 1000 1000s x1000 x10^3 10^3 1e3 x1e3",
+            1e3,
+        ),
         ("10^4 x10^4", 1e4),
         ("10^5 x10^5", 1e5),
-        ("millions million mio mcycles x10^6 10^6 1e6 x1e6", 1e6),
+        ("10^7 x10^7", 1e7),
+        ("millions million mega mio mcycles megacycles x10^6 10^6 1e6 x1e6", 1e6),
     ),
     "number": _spelt(("- mm/mm", 1)),
 }
+
+
+# In newtons. Over a section in mm², a force is a stress in MPa.
+FORCES = _spelt(
+    ("N", 1),
+    ("kN", 1e3),
+    ("MN", 1e6),
+    ("lbf lb lbs", 4.4482216),
+    ("kip kips", 4448.2216),
+    ("kgf", 9.80665),
+)
+
+
+def find_force(text: str) -> Unit | None:
+    return FORCES.get(unit_key(text))
 
 
 def find_unit(dimension: str, text: str) -> Unit | None:

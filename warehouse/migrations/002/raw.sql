@@ -30,7 +30,9 @@ create table raw.repeats (
 -- A load whose file this format's reader would refuse, or read differently.
 create table raw.rereadings (
     load_id integer not null,
-    message varchar not null
+    message varchar not null,
+    -- The tests concerned, or null for all of them.
+    test_ids bigint[]
 );
 
 -- A test's state is that of its latest correction: current, excluded, withdrawn or replaced.

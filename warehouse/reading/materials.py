@@ -1,0 +1,85 @@
+"""Which material each test is of. Tests of plainly different series are never pooled."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from cyclewise.warehouse.reading.choices import classify
+from cyclewise.warehouse.reading.headers import is_series
+from cyclewise.warehouse.reading.names import respellings, say_respelt
+from cyclewise.warehouse.reading.specimens import Specimens
+from cyclewise.warehouse.reading.statements import label_in, statements_in
+
+# Names of sheets that tell nothing of their tests.
+_GENERIC = re.compile(
+    r"(?i)(?:sheet|table|tabelle|feuille?|hoja|foglio|blad|part|page|week|day|run|batch|data|results?|tests?)?\W*\d{0,2}"
+    r"|\d{4}[-. ]\d\d.*|20\d\d"
+)
+
+
+def name_materials(read: Sequence[Specimens], campaign: str) -> tuple[list[Specimens], list[str]]:
+    """The tables with a campaign and a material for each test, and remarks on those given here."""
+    named, remarks = [], []
+    for sheet in read:
+        nothing = pl.Series(dtype=pl.String).clear(len(sheet.table.rows))
+        fields = {"material": nothing, "campaign": nothing} | sheet.fields
+        fields["campaign"] = fields["campaign"].fill_null(campaign)
+        if fields["material"].has_nulls():
+            # Unnamed materials in several tables may well differ.
+            fields["material"] = _default(sheet, fields["campaign"], len(read) > 1)
+            names = fields["material"].unique(maintain_order=True)
+            called = f"it is called {names[0]!r}. Name it with --set material=NAME"
+            if len(names) > 1:
+                called = f"its {len(names):,} series are materials, from {names[0]!r} on"
+            remarks.append(f"{sheet.table.grid.place}: No material is named, so {called}.")
+        named.append(replace(sheet, fields=fields))
+    materials = pl.concat(sheet.fields["material"] for sheet in named)
+    if len(named) > 1 and (spellings := respellings(materials)):
+        remarks.append(f"{named[0].table.grid.file_name}: {say_respelt(spellings)}")
+        for sheet in named:
+            sheet.fields["material"] = sheet.fields["material"].replace(spellings)
+    return _set_apart(named, remarks), remarks
+
+
+def _label(sheet: Specimens) -> str:
+    name = sheet.table.grid.sheet or ""
+    is_condition = any(s.quantity != "stress_concentration" for s in statements_in(name))
+    return label_in(name) if is_condition else name
+
+
+def _default(sheet: Specimens, campaigns: pl.Series, is_one_of_several: bool) -> pl.Series:
+    base = pl.lit(campaigns)
+    if is_one_of_several and sheet.table.label:
+        base += f" {sheet.table.label}"
+    elif is_one_of_several and _label(sheet):
+        base = pl.lit(_label(sheet))
+    for name, (_, text) in [*sheet.descriptors.items()]:
+        names = text.drop_nulls().unique()
+        is_grouping = 1 < len(names) < len(text) and (names.str.len_chars() > 3).all()
+        if is_series(name) and len(names) > 1:
+            base += (" " + pl.lit(sheet.descriptors.pop(name)[1])).fill_null("")
+        elif is_grouping and not classify("material_class", text).has_nulls():
+            # Under any header, Ti-6Al-4V and AlSi10Mg are two materials.
+            return sheet.descriptors.pop(name)[1]
+    return campaigns.to_frame().with_columns(base.alias("name"))["name"]
+
+
+def _set_apart(read: list[Specimens], remarks: list[str]) -> list[Specimens]:
+    """Tables that share a material differ in whatever their names say, as a descriptor."""
+    labels = [sheet.table.label or _label(sheet) for sheet in read]
+    labels = ["" if _GENERIC.fullmatch(label) else label for label in labels]
+    materials = pl.concat(sheet.fields["material"].unique() for sheet in read)
+    if len({*labels}) < 2 or not materials.is_duplicated().any():
+        return read
+    shared = materials.filter(materials.is_duplicated()).implode()
+    for sheet, label in zip(read, labels, strict=True):
+        inside = sheet.fields["material"].is_in(shared)
+        text = pl.select(pl.when(inside).then(pl.lit(label or None, pl.String))).to_series()
+        sheet.descriptors.setdefault("series", (text.clear(len(text)).cast(float), text))
+    listed = ", ".join(map(repr, dict.fromkeys(filter(None, labels))))
+    remarks.append(
+        f"{read[0].table.grid.file_name}: Kept {listed} apart, as the descriptor 'series'."
+    )
+    return read
