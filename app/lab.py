@@ -17,15 +17,15 @@ from cyclewise.app.question import Question
 from cyclewise.app.upgrading import bring_up_to_date
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.inputs import LOAD_OF
-from cyclewise.warehouse.database import select
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.mappings import kept_layouts
-from cyclewise.warehouse.publishing import read_published
+from cyclewise.warehouse.publishing import query_published, read_published
 from cyclewise.warehouse.reading import LabFile, Options, read_questions, read_tests
 from cyclewise.warehouse.reading.files import Source
 from cyclewise.warehouse.vocabulary import FIELDS, RATIOS
 
 if TYPE_CHECKING:
+    from cyclewise.app.pipeline import Run
     from cyclewise.ml.answers.batch import Verdict
     from cyclewise.warehouse.loads import Load
 
@@ -86,6 +86,20 @@ class Lab:
             remark(text)
         return loads
 
+    def run(self, studies: Sequence[str] = (), *, full: bool = False) -> "Run":
+        """Load the inbox, refit the serving model, then rerun the stale studies, or those named."""
+        from cyclewise.app.pipeline import run
+
+        done = run(self.workspace, [studies] if isinstance(studies, str) else studies, full)
+        for file in done.arrivals:
+            for text in [*file.remarks, *filter(None, [file.refusal])]:
+                remark(text)
+        for text in done.warnings:
+            remark(text)
+        if done.failures:
+            raise WarehouseError("\n".join(f"{what}: {why}" for what, why in done.failures.items()))
+        return done
+
     def with_tests(
         self,
         source: Source | Sequence[Source],
@@ -120,8 +134,8 @@ class Lab:
         return None
 
     def sql(self, query: str, parameters: object = None) -> pl.DataFrame:
-        with read_published(self.workspace) as published:
-            return select(published, query, parameters)
+        with query_published(self.workspace, query, parameters) as relation:
+            return pl.DataFrame(relation)
 
     def tests(self, material: str | None = None) -> pl.DataFrame:
         """A material's usable tests. Those of `with_tests` have no `test_id`."""

@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,9 @@ def in_memory() -> None:
     ours, damage = best(lambda: steel.damage(history))
     peer, cycles = best(lambda: by_pylife(history))
     assert damage.cycles_counted == cycles
-    compare("10 million samples, four curves with mean correction against one without", ours, peer, 1)
+    compare(
+        "10 million samples, four curves with mean correction against one without", ours, peer, 1
+    )
 
     fibres = RANDOM.normal(30, 60, (20_000, 500)) * np.linspace(-1, 1, 500)
     ours, _ = best(lambda: steel.damage(fibres), 3)
@@ -56,10 +59,8 @@ def in_memory() -> None:
     compare("500 fibres of 20,000 samples", ours, peer, 1)
 
     for name, envelope in {"growing": (1, 300), "fading": (300, 1)}.items():
-        seconds = [
-            best(lambda h=np.linspace(*envelope, n) * np.resize([1, -1], n): steel.damage(h), 2)[0]
-            for n in (10**6, 10**7)
-        ]
+        histories = (np.linspace(*envelope, n) * np.resize([1, -1], n) for n in (10**6, 10**7))
+        seconds = [best(partial(steel.damage, one), 2)[0] for one in histories]
         print(f"A slowly {name} amplitude: {seconds[0]:.2f} s for 1e6, {seconds[1]:.2f} s for 1e7")
 
 

@@ -17,8 +17,8 @@ from cyclewise.ml.classical.random_limit import random_limit
 
 def simulated(per_level: int) -> Programme:
     random = np.random.default_rng(0)
-    loads = np.repeat([245.0, 255, 265, 290, 330, 400], per_level)
-    excess = np.maximum(loads - 245 * np.exp(random.normal(0, 0.05, len(loads))), 1e-9)
+    loads = np.repeat([235.0, 245, 255, 265, 300, 350, 420], per_level)
+    excess = np.maximum(loads - 245 * np.exp(random.normal(0, 0.08, len(loads))), 1e-9)
     lives = np.exp(random.normal(21 - 2 * np.log(excess), 0.4))
     return Programme(loads, np.minimum(lives, 1e7), lives > 1e7)
 

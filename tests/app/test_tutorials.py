@@ -5,9 +5,12 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 from cyclewise.app.lab import Lab
 
@@ -72,3 +75,30 @@ def test_an_earthquake(user):
     assert running["damage_median"][-1] == pytest.approx(
         sum(0.5 / (r / e0) ** (1 / m) for r in ranges), rel=0.25
     )
+
+
+def test_a_welded_detail(tmp_path):
+    _, evaluation, damage = follow(SimpleNamespace(root=tmp_path / "workspace"), "welded-detail.md")
+    assert not (tmp_path / "workspace").exists()
+    assert "SIMULATED" in evaluation
+    assert "SIMULATED" in damage
+    tests, blocks = (pl.read_csv(tmp_path / f"{name}.csv") for name in ("cruciform", "spectrum"))
+    log_c = np.log10(tests[:, 4].to_numpy() * tests[:, 2].to_numpy() ** 3.0)
+    factor = stats.nct.ppf(0.9, 5, stats.norm.ppf(0.95) * 6**0.5) / 6**0.5
+    by_hand = (10 ** (log_c.mean() - factor * log_c.std(ddof=1)) / 2e6) ** (1 / 3)
+    printed = re.search(r"fixed slope +characteristic_range +(\S+)", evaluation)[1]
+    assert float(printed) == pytest.approx(by_hand, rel=1e-3)
+    miner = (blocks[:, 1] * blocks[:, 0] ** 3.0).sum() / 10 ** log_c.mean()
+    assert float(re.search(r"\ndamage_median +(\S+)", damage)[1]) == pytest.approx(miner, rel=0.35)
+
+
+def test_the_notebook(user, monkeypatch):
+    nbclient, nbformat = (pytest.importorskip(name) for name in ("nbclient", "nbformat"))
+    monkeypatch.setenv("CYCLEWISE_WORKSPACE", str(user.root))
+    monkeypatch.setenv("IPYTHONDIR", str(user.root.parent / "ipython"))
+    notebook = nbformat.read(TUTORIALS / "shaft-steel.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=user.root.parent, timeout=600)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("<img" in output.get("data", {}).get("text/html", "") for output in outputs) == 5
+    assert outputs[-1]["text"].startswith("Worse")
+    assert user.sql("select tests, tests_not_learned from materials where simulated") == [(11, 0)]
