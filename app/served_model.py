@@ -12,6 +12,7 @@ from cyclewise.ml.errors import ModelError
 from cyclewise.ml.stored_model import open_model
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.model_files import read_model
+from cyclewise.warehouse.model_versions import version_tests
 from cyclewise.warehouse.publishing import read_published
 from cyclewise.warehouse.workspace import Workspace, write_whole
 
@@ -20,6 +21,7 @@ WAITING = "A change to the tests is waiting; `cyclewise run` publishes it."
 REFITTED = (
     "This model version is from an earlier release, so its tests were refitted with today's model."
 )
+NOT_KEPT = "This model version's file is no longer kept, so its tests were fitted again."
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,12 @@ class ServedModel:
 
     def model(self, simulated: bool) -> LifeModel:
         file = (self.simulated_file or self.file) if simulated else self.file
-        if not file:
-            raise ModelError(
-                "This model knows only simulated tests, which never answer for real ones."
-            )
-        return _load(self.workspace, file)[0]
+        if file:
+            return _load(self.workspace, file)[0]
+        models = {} if self.simulated_file else _refit(self.workspace, self.version)
+        if model := models.get(simulated) or models.get(False):
+            return model
+        raise ModelError("This model knows only simulated tests, which never answer for real ones.")
 
     def standing(self, published: Connection, materials: pl.Series) -> pl.DataFrame:
         """For each material: whether it is simulated, and a `note` if the model lags its tests."""
@@ -92,8 +95,9 @@ class ServedModel:
     def _notes(self) -> list[str]:
         """What holds for every answer of this version."""
         notes = [WAITING] if self.workspace.change_marker.exists() else []
-        file = self.file or self.simulated_file
-        return [*notes, REFITTED] if file and _load(self.workspace, file)[1] else notes
+        if not (file := self.file or self.simulated_file):
+            return [*notes, NOT_KEPT]
+        return [*notes, REFITTED] if _load(self.workspace, file)[1] else notes
 
 
 @lru_cache(maxsize=4)
@@ -112,3 +116,11 @@ def _load(workspace: Workspace, file: str) -> tuple[LifeModel, bool]:
         with suppress(OSError):
             write_whole(kept, model.to_bytes())
     return model, is_refit
+
+
+@lru_cache(maxsize=2)
+def _refit(workspace: Workspace, version: int) -> dict[bool, LifeModel]:
+    from cyclewise.ml.retraining import fit_models
+
+    with read_published(workspace) as published:
+        return fit_models(version_tests(workspace, published, version))

@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import shutil
@@ -168,3 +169,21 @@ def page():
         launched = playwright.chromium.launch(executable_path=browser, args=["--disable-quic"])
         yield launched.new_page(viewport={"width": 1500, "height": 950})
         launched.close()
+
+
+@pytest.fixture(scope="session")
+def opensees():
+    """Run a script in a process that can find the libraries in the OpenSees wheel."""
+    if importlib.util.find_spec("openseespy") is None:
+        pytest.skip("openseespy is not installed")
+    environment = dict(os.environ)
+    if wheel := importlib.util.find_spec("openseespylinux"):
+        environment["LD_LIBRARY_PATH"] = str(Path(wheel.origin).parent / "lib")
+
+    def run(script):
+        command = [sys.executable, "-c", script]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    if (loading := run("import openseespy.opensees")).returncode:
+        pytest.skip(f"OpenSees cannot load here: {loading.stderr.splitlines()[-1]}")
+    return run

@@ -43,7 +43,9 @@ def recovers(user, tests):
 def test_a_load_that_is_killed(user, new_bar, module, function, call, tests):
     user.run("load", new_bar, prelude=kill_in(module, function, call), status=-signal.SIGKILL)
     assert user.sql(COUNTS) == [(318, 318)]
+    assert tests == 318 or "a change" in [row["name"] for row in user.json("status")]
     recovers(user, tests)
+    assert not (user.root / "internal/change-waiting").exists()
 
 
 def test_killed_training_resumes_and_gives_the_same_numbers(user, undisturbed, small_study):

@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from cyclewise.orchestration.checks import batches_are_as_expected
+from cyclewise.warehouse.workspace import Workspace
+
 ASKED = ("predict", "--material", "new bar", "--strain-amplitude", "2%")
 BROKEN_MODEL = """
 import polars as pl
@@ -49,7 +52,14 @@ def test_surprisingly_short_lives_are_served(user, tmp_path):
     header = "material,strain_amplitude,slenderness,diameter_mm,yield_strength_mpa,cycles\n"
     (tmp_path / "brittle.csv").write_text(header + rows)
     user.run("load", tmp_path / "brittle.csv")
-    user.run("run")
+    assert "Warning: brittle.csv (load 2): Worse" in user.run("run")[1]
+    assert user.sql("select verdict, len(test_ids) from batch_verdicts") == [("worse", 10)]
+    named = "from data_issues where check_name = 'surprising_batch' and message like '%brittle%'"
+    assert len(user.sql(named)) == 1
+    assert ["batch", "brittle.csv (load 2)"] in [[*row.values()][:2] for row in user.json("status")]
+    assert list(batches_are_as_expected(Workspace(user.root))) == [
+        "load 2, brittle.csv: B460 smooth bar"
+    ]
     assert user.sql("select count(*) filter (not within_interval) from track_record") == [(10,)]
     assert user.sql(
         "select max(model_version) from model_versions where model_state = 'serving'"

@@ -1,10 +1,13 @@
 """The Dagster UI, its sensor and its daemon, as real servers under a real browser."""
 
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import dagster as dg
 import psutil
@@ -35,36 +38,122 @@ def served(user):
 
 
 def runs(user, *statuses):
-    with dg.DagsterInstance.from_config(str(user.root / "internal/dagster")) as instance:
+    with instance_of(user) as instance:
         found = instance.get_runs(
             dg.RunsFilter(statuses=[dg.DagsterRunStatus[s] for s in statuses])
         )
     return [run.job_name for run in found]
 
 
-def test_a_new_study_is_materialised_from_the_browser(page, user, small_study, tmp_path):
-    user.write("studies/small.toml", small_study)
+def instance_of(user):
+    return dg.DagsterInstance.from_config(str(user.root / "internal/dagster"))
+
+
+def check_passes(user, asset, name):
+    with instance_of(user) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey(asset), name)
+        record = instance.get_latest_asset_check_evaluation_record(key)
+    return record and record.evaluation and record.evaluation.passed
+
+
+def is_alive(process):
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def family(server):
+    with suppress(psutil.Error):
+        return list(filter(is_alive, server.children(recursive=True)))
+    return []
+
+
+def test_studies_are_materialised_and_faults_are_shown(page, user, small_study, tmp_path):
+    quick = small_study.replace("ridge", "life_model")
+    user.write("studies/small.toml", quick)
+    user.write("studies/second.toml", "seed = 1\n" + quick)
     with served(user) as (server, address):
-        listening = [
-            c for p in server.children() for c in p.net_connections() if c.status == "LISTEN"
-        ]
+        listening = [c for p in family(server) for c in p.net_connections() if c.status == "LISTEN"]
         assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
         page.set_default_timeout(120_000)
-        page.goto(f"{address}/locations/cyclewise/jobs/run_study")
+        page.goto(f"{address}/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.screenshot(path=tmp_path / "launch.png")
-        page.get_by_role("button", name="Launch 1 run").click()
-        eventually(lambda: "run_study" in runs(user, "SUCCESS", "FAILURE"))
-        assert user.sql("select study_state from studies") == [("current",)]
+        page.get_by_role("button", name=re.compile("^Launch")).click()
+        reports = [user.root / f"reports/{name}.html" for name in ("small", "second")]
+        eventually(lambda: all(map(Path.exists, reports)) or runs(user, "FAILURE"))
+        eventually(lambda: not runs(user, "STARTED"))
+        assert runs(user, "FAILURE") == []
+        assert user.sql("select study_state from studies") == [("current",)] * 2
         # The run of the command line that made this workspace is in the same history.
-        assert runs(user, "SUCCESS") == ["run_study", "serve_new_tests"]
+        assert "serve_new_tests" in runs(user, "SUCCESS")
+        with instance_of(user) as instance:
+            first, second = sorted(
+                (record.start_time, record.end_time, record.dagster_run.run_id)
+                for record in instance.get_run_records()
+                if "dagster/partition" in record.dagster_run.tags
+            )
+        assert first[1] <= second[0]
 
+        page.goto(f"{address}/runs/{first[2]}?logs=query%3A%22tasks%20done%22")
+        page.get_by_text(re.compile(r"transfer_runs: \d+ of \d+ tasks done")).first.wait_for()
         page.goto(f"{address}/assets/transfer_runs?view=partitions&partition=small")
-        page.get_by_text("predictions rows").first.wait_for()
+        page.get_by_text("leaderboard, on log life").first.wait_for()
+        page.screenshot(path=tmp_path / "scores.png")
         page.get_by_text("[Show Markdown]").first.click()
-        page.wait_for_function("document.querySelector('img[alt=plot]')?.naturalWidth > 500")
-        page.screenshot(path=tmp_path / "plot.png")
+        page.wait_for_function("document.querySelector('img[alt=plot]')?.naturalWidth > 300")
+
+        user.write("studies/small.toml", quick.replace("methods", "mehtods"))
+        user.write("studies/second.toml", quick)
+        user.write("inbox/bad.xlsx", "no workbook")
+        for asset, check, cause in (
+            ("study_files", "files_are_valid", "mehtods: no such field"),
+            ("study_files", "results_are_current", "stale"),
+            ("raw_tests", "no_file_is_refused", "bad.xlsx"),
+        ):
+            eventually(lambda asset=asset, check=check: check_passes(user, asset, check) is False)
+            page.goto(f"{address}/assets/{asset}?view=checks&checkDetail={check}")
+            page.get_by_text(cause).first.wait_for()
+            page.screenshot(path=tmp_path / f"{check}.png")
+        with instance_of(user) as instance:
+            assert sorted(instance.get_dynamic_partitions("study")) == ["second", "small"]
+        (user.root / "inbox/refused/bad.xlsx").unlink()
+        eventually(lambda: check_passes(user, "raw_tests", "no_file_is_refused"))
+    assert len((user.root / "ui.log").read_text().splitlines()) == 2
+
+
+def test_a_cancelled_run_and_ctrl_c_leave_no_process(user, small_study):
+    from dagster_graphql import DagsterGraphQLClient
+
+    user.write("studies/small.toml", small_study.replace("ridge", "ann_2"))
+    with served(user) as (server, address):
+        client = DagsterGraphQLClient("127.0.0.1", int(address.rpartition(":")[2]))
+        idle = set()
+
+        def workers():
+            """A run's process is one that was not there before. Its children are the workers."""
+            new = {p.pid: p for p in family(server) if p.pid not in idle}
+            with suppress(psutil.Error):
+                return [
+                    p for p in new.values() if p.ppid() in new and "spawn_main" in str(p.cmdline())
+                ]
+
+        def train():
+            idle.update(p.pid for p in family(server))
+            run = client.submit_job_execution("run_study", tags={"dagster/partition": "small"})
+            eventually(workers)
+            return run, workers()
+
+        run, training = train()
+        client.terminate_run(run)
+        eventually(lambda: runs(user, "CANCELED"), 60)
+        eventually(lambda: not set(training) & set(family(server)), 30)
+
+        train()
+        everything = family(server)
+        server.send_signal(signal.SIGINT)
+        eventually(lambda: not any(map(is_alive, [server, *everything])), 30)
+    assert runs(user, "STARTED") == []
 
 
 def test_the_sensor_serves_a_dropped_file_although_the_server_was_killed(user, new_bar):
@@ -72,13 +161,9 @@ def test_the_sensor_serves_a_dropped_file_although_the_server_was_killed(user, n
         shutil.copy(new_bar, user.root / "inbox")
         user.write("inbox/~$open.xlsx", "an editor's lock")
         eventually(lambda: runs(user, "STARTED"))
-        servers = server.children()
-        for process in [p for child in servers for p in child.children(recursive=True)] + [server]:
-            process.kill()
-        eventually(
-            lambda: all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in servers),
-            30,
-        )
+        everything = family(server)
+        server.kill()
+        eventually(lambda: not any(map(is_alive, everything)), 30)
     with served(user):
         eventually(lambda: user.sql("select max(tests) from model_versions") == [(321,)])
         assert runs(user, "FAILURE") == ["serve_new_tests"]

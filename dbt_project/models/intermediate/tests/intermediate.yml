@@ -19,3 +19,11 @@ models:
     description: One row per fracture far from the curve through the others.
   - name: int_uneven_curves
     description: One row per curve whose replicate groups zigzag.
+  - name: int_data_issues
+    description: The rows of data_issues that the tests alone give.
+    data_tests:
+      - every_row:
+          name: findings_name_their_tests
+          arguments:
+            satisfies: >
+              len(test_ids) > 0 and message is not null

@@ -276,3 +276,22 @@ models:
       - *model_version
       - *recorded_at
       - *simulated
+
+  - name: data_issues
+    description: >
+      One row per finding in one material and campaign. A finding changes no test.
+    columns:
+      - *material
+      - *campaign
+      - name: check_name
+        data_type: varchar
+        description: >
+          absurd_value, yield_above_tensile, load_above_strength, life_off_curve, uneven_curve,
+          piled_lives, probable_repeat, read_differently or surprising_batch.
+      - name: message
+        data_type: varchar
+        description: What was found.
+      - name: test_ids
+        data_type: bigint[]
+        description: The tests concerned.
+      - *simulated

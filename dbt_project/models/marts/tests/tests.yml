@@ -239,31 +239,6 @@ models:
       - *simulated
       - *trainable
 
-  - name: data_issues
-    description: >
-      One row per finding in one material and campaign. A finding changes no test.
-    data_tests:
-      - every_row:
-          name: findings_name_their_tests
-          arguments:
-            satisfies: >
-              len(test_ids) > 0 and message is not null
-    columns:
-      - *material
-      - *campaign
-      - name: check_name
-        data_type: varchar
-        description: >
-          absurd_value, yield_above_tensile, load_above_strength, life_off_curve, uneven_curve,
-          piled_lives, probable_repeat or read_differently.
-      - name: message
-        data_type: varchar
-        description: What was found.
-      - name: test_ids
-        data_type: bigint[]
-        description: The tests concerned.
-      - *simulated
-
   - name: loads
     description: >
       One row per accepted file.

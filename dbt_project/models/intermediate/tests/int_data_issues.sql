@@ -1,3 +1,5 @@
+{{ config(materialized='table') }}
+
 with tests as (
     select * from {{ ref('tests') }}
 ),
@@ -139,4 +141,3 @@ select
 from findings
 inner join tests on findings.test_id = tests.test_id
 group by tests.material, tests.campaign, findings.check_name, findings.message
-order by findings.check_name, min(tests.test_id)
