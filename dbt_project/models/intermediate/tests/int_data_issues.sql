@@ -111,6 +111,7 @@ reread as (
     from {{ source('raw', 'rereadings') }} as rereadings
     inner join {{ ref('stg_loads') }} as loads on rereadings.load_id = loads.load_id
     inner join tests on loads.load_id = tests.load_id
+    where rereadings.test_ids is null or list_contains(rereadings.test_ids, tests.test_id)
 ),
 
 findings as (
