@@ -1,6 +1,6 @@
 """A workspace, for Python. The commands are thin layers over this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from os import PathLike
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from cyclewise.app import asking
+from cyclewise.app import asking, loading
 from cyclewise.app.known_materials import Added, Known, relearned, repeated
 from cyclewise.app.options import find_workspace
 from cyclewise.app.output import remark
@@ -27,6 +27,7 @@ from cyclewise.warehouse.vocabulary import FIELDS, RATIOS
 if TYPE_CHECKING:
     from cyclewise.app.pipeline import Run
     from cyclewise.ml.answers.batch import Verdict
+    from cyclewise.warehouse.corrections import Withdrawal
     from cyclewise.warehouse.loads import Load
 
 LIFE_MODEL = "life_model"
@@ -69,8 +70,6 @@ class Lab:
         dry_run: bool = False,
     ) -> "list[Load]":
         """Store and publish tests. `run` then trains on them."""
-        from cyclewise.app.loading import load
-
         named = {"campaign": campaign} if campaign else {}
         sources = _several(source)
         files = self._read_all(sources, mapping, {**(settings or {}), **named})
@@ -81,21 +80,36 @@ class Lab:
                 and Path(file.name).stem in file.tests["campaign"]
             ):
                 raise WarehouseError("A frame has no file name, so give it a campaign=NAME.")
-        loads = load(self.workspace, files, replace=replace, dry_run=dry_run)
-        for text in (text for one in loads for text in one.remarks):
-            remark(text)
+        loads = loading.load(self.workspace, files, replace=replace, dry_run=dry_run)
+        _tell(text for one in loads for text in one.remarks)
         return loads
+
+    def add_dataset(self, name: str, file: Path | None = None, *, replace: bool = False) -> "Load":
+        """Load a public data set and install any study of it. Without a file, it is downloaded."""
+        load = loading.add_dataset(self.workspace, name, file and Path(file), replace=replace)
+        _tell(load.remarks)
+        return load
+
+    def exclude(self, test_ids: Collection[int], reason: str) -> pl.DataFrame:
+        """Keep tests out of the tables and models."""
+        return loading.exclude(self.workspace, [*map(int, test_ids)], reason)
+
+    def restore(self, test_ids: Collection[int], reason: str = "Restored") -> pl.DataFrame:
+        return loading.restore(self.workspace, [*map(int, test_ids)], reason)
+
+    def withdraw(self, load_id: int, reason: str) -> "Withdrawal":
+        """Take back a load's tests, and restore those that it replaced."""
+        done = loading.withdraw(self.workspace, load_id, reason)
+        _tell(done.remarks)
+        return done
 
     def run(self, studies: Sequence[str] = (), *, full: bool = False) -> "Run":
         """Load the inbox, refit the serving model, then rerun the stale studies, or those named."""
         from cyclewise.app.pipeline import run
 
         done = run(self.workspace, [studies] if isinstance(studies, str) else studies, full)
-        for file in done.arrivals:
-            for text in [*file.remarks, *filter(None, [file.refusal])]:
-                remark(text)
-        for text in done.warnings:
-            remark(text)
+        _tell(text for file in done.arrivals for text in (*file.remarks, file.refusal) if text)
+        _tell(done.warnings)
         if done.failures:
             raise WarehouseError("\n".join(f"{what}: {why}" for what, why in done.failures.items()))
         return done
@@ -157,8 +171,7 @@ class Lab:
         if mapping or settings or not _is_in_vocabulary(conditions):
             read = read_questions(conditions, self._options(mapping, settings))
             conditions = read.conditions
-            for text in read.remarks:
-                remark(text)
+            _tell(read.remarks)
         if conditions.is_empty():
             raise ModelError("There are no conditions to predict.")
         if "material" not in conditions.columns:
@@ -272,8 +285,7 @@ class Lab:
         self, sources: Sequence[Source], mapping: Texts, settings: Texts
     ) -> list[LabFile]:
         files = [self.read(source, mapping, settings) for source in sources]
-        for text in (text for file in files for text in file.remarks):
-            remark(text)
+        _tell(text for file in files for text in file.remarks)
         return files
 
     def _known(self, *names: str | None) -> Known:
@@ -285,6 +297,11 @@ class Lab:
         if name is None or name not in known.tests["material"]:
             raise ModelError(known.missing(name))
         return known, name
+
+
+def _tell(remarks: Iterable[str]) -> None:
+    for text in remarks:
+        remark(text)
 
 
 def _several(source: Source | Sequence[Source]) -> list[Source]:

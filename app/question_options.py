@@ -31,7 +31,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PICTURE_FORMATS = ("png", "svg", "pdf")
 CURVE_FIELDS = ("material", "campaign", "control", *CONDITIONS)
 _NAMING = ("material", "control")
-_FILE_ONLY = {*SWITCHES, "sheet", "simulated", "runout"}
+_FILE_ONLY = {*SWITCHES, "simulated", "runout"}
 _PROBABILITY = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 level_option = click.option(

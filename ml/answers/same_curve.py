@@ -20,6 +20,8 @@ UNSAID = {
 }
 # A test that does not record one of these is not set apart by that.
 _INCIDENTAL = {"campaign", *HEAT, "frequency_hz", "material_class"}
+# Where a material's tests differ widely in one of these, each value is a heat of its own.
+_HEAT_MARKS = {*HEAT} - {"diameter_mm"}
 
 
 def on_curve(tests: pl.DataFrame, condition: pl.DataFrame) -> pl.Series:
@@ -36,6 +38,11 @@ def on_curve(tests: pl.DataFrame, condition: pl.DataFrame) -> pl.Series:
                 same.append(tested.is_null())
         elif name in NUMBERS:
             slack = SAME_C if name == "temperature_c" else SAME_SHARE * min(abs(value), 1e9)
+            if (
+                name in _HEAT_MARKS
+                and not tests[name].is_between(value - 2 * slack, value + 2 * slack).all()
+            ):
+                slack = 1e-9 * abs(value)
             slack = max(slack, 0.02) if name.endswith("_ratio") else slack
             same.append(
                 tested.is_between(value - slack, value + slack).fill_null(name in _INCIDENTAL)

@@ -101,6 +101,8 @@ def test_the_unit_picks_the_stress_of_a_recorder(read):
         ("range (MPa),amplitude,n\n200,100,1\n100,100,5\n", None, None, "row 3.*contradicts"),
         ("range (MPa),mean,R,n\n200,0,0,1\n", None, None, "contradicts the cycle's mean"),
         ("Smax (MPa),R,n\n200,10,1\n", None, None, "both peaks"),
+        ("Block,range (MPa),n\nA,about 200,10\nB,100,50\nC,50,90\n", None, None, "row 2"),
+        ("range (MPa),applied\n200,10\n100,50\n", None, None, "applied=count"),
         ("", None, None, "no column of numbers"),
     ],
 )
@@ -119,6 +121,7 @@ def test_refusals(read, text, column, unit, cause):
         ("Range (MPa),Mean (MPa),half cycles\n200,50,20\n100,-50,6000\n", None, None),
         ("Range (MPa),Mean (MPa),Cycles (thousands)\n200,50,0.01\n100,-50,3\n", None, None),
         ("amplitude (MPa),mean,cumulative cycles\n100,50,10\n50,-50,3010\n", None, None),
+        (",range (MPa),mean,n\nA,200,50,10\nB,100,-50,3000\nTotal,300,0,3010\n", None, None),
         ("200 50 10\n100 -50 3000\n", "1=range 2=mean 3=count", "MPa"),
     ],
 )
@@ -133,6 +136,11 @@ def test_a_block_spectrum_and_a_table_of_peaks():
     assert "mean" not in spectrum
     peaks = read_history(HISTORIES / "peak-and-valley-columns.csv").blocks
     assert (peaks["count"].sum(), peaks["amplitude"].mean()) == (20, pytest.approx(332, abs=1))
+
+
+def test_a_ratio_above_a_spectrum_gives_its_means(read):
+    spectrum = read("Spectrum at R = 0\n\nRange (MPa),Cycles\n200,10\n100,500\n")
+    assert [*spectrum.blocks["mean"]] == [100, 50]
 
 
 def test_a_log_of_every_tenth_cycle_counts_those_between(read):

@@ -55,8 +55,12 @@ def read_history(
         read = read_spectrum(samples, roles, stated)
     else:
         read = _histories(samples, columns, stated, spool or Spool())
+    read.remarks += samples.remarks
     if samples.title:
-        read.remarks.append(f"{samples.name}: the title {samples.title[:200]!r} was not read.")
+        read.remarks.append(
+            f"{samples.name}: a title sets no unit and, but for a spectrum's R, no condition: "
+            f"{samples.title[:200]!r}."
+        )
     return read
 
 

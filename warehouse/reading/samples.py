@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -23,6 +23,10 @@ from cyclewise.warehouse.reading.units import is_unit
 MOST_COLUMNS = 10_000
 BLOCK_CELLS = 2_000_000
 _GAP = re.compile(r"-?nan|-?inf|n/a|#\S+[!?A]|#error", re.IGNORECASE)
+_PLAIN_NUMBER = re.compile(r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?")
+_SUMMARY = r"(?i)^(?:(?:grand |sub)?total|sum(?:me)?|mean|average|max|min|st\w*\.? ?dev)\w*[.:]?$"
+# So many rows of totals may end a table.
+SUMMARY_ROWS = 6
 
 # Cells under their names, and their rows in the file.
 Block = tuple[pl.DataFrame, pl.Series]
@@ -38,6 +42,7 @@ class Samples:
     has_header: bool
     title: str
     mark: str | None
+    remarks: list[str] = field(default_factory=list)
 
     def column(self, wanted: str) -> str:
         """The column of this name, or of this number from 1."""
@@ -152,12 +157,18 @@ def _headed(name: str, grids: Iterator[pl.DataFrame], usual_mark: str | None) ->
     body = top.slice(start)
     used = [i for i in range(width) if (header and header[i]) or body[:, i].count()]
 
+    remarks: list[str] = []
+
     def blocks() -> Iterator[Block]:
         above = start
         for cells in chain([body], grids):
             filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             cells, rows = cells.filter(filled), filled.arg_true().cast(pl.Int64) + above + 1
             above += len(filled)
+            is_summary = cells[-SUMMARY_ROWS - 1 :, used[0]].str.contains(_SUMMARY).fill_null(False)
+            if not is_summary.all() and (totals := int(is_summary.reverse().cum_min().sum())):
+                remarks.append(f"{name}: left out the totals from row {rows[-totals]}.")
+                cells, rows = cells[:-totals], rows[:-totals]
             problems, columns = Problems(name, rows), cells.get_columns()
             for index in sorted({*range(cells.width)} - {*used}):
                 cause = "lies beyond the named columns, so a separator may have split a number."
@@ -172,7 +183,7 @@ def _headed(name: str, grids: Iterator[pl.DataFrame], usual_mark: str | None) ->
     first = next(rest)
     title = " ".join(cell for row in head[:title_rows] for cell in row if cell)
     mark = _mark(first[0]) or usual_mark
-    return Samples(name, first[0], chain([first], rest), bool(header), title, mark)
+    return Samples(name, first[0], chain([first], rest), bool(header), title, mark, remarks)
 
 
 def _check_width(name: str, width: int) -> None:
@@ -203,7 +214,12 @@ def _first_sample(head: list[tuple[str | None, ...]]) -> int | None:
     start = shapes.index(max(filter(None, reversed(shapes)), key=shapes.count))
     # Rows of numbers just above are samples with a gap, which must be reported and not skipped.
     while start and (filled := [cell for cell in head[start - 1] if cell]):
-        if sum(bool(is_number(cell) or _GAP.fullmatch(cell)) for cell in filled) <= len(filled) / 2:
+        numbers = sum(bool(is_number(cell) or _GAP.fullmatch(cell)) for cell in filled)
+        header = (
+            [cell for cell in head[start - 2] if cell and not is_number(cell)] if start > 1 else []
+        )
+        is_under_header = any(map(_PLAIN_NUMBER.fullmatch, filled)) and len(header) >= len(filled)
+        if numbers <= len(filled) / 2 and not is_under_header:
             break
         start -= 1
     return start

@@ -20,7 +20,9 @@ from cyclewise.warehouse.reading.signal_units import (
     header_measure,
     is_time,
 )
+from cyclewise.warehouse.reading.statements import statements_in
 from cyclewise.warehouse.reading.units import find_unit, unit_endings
+from cyclewise.warehouse.vocabulary import RATIOS
 
 _SYMBOL = "(?:s|σ|ε|e|sigma|eps|stress|strain)"
 _CYCLES = "(?:cycles|zyklen|lastspiele|lastwechsel|schwingspiele)"
@@ -78,9 +80,14 @@ def spectrum_roles(
                 f"Say which with --unit, or with --column NAME={role}."
             )
         roles[role] = names[0]
-    if {"range", "amplitude"} & {*roles} or {"max", "min"} <= {*roles}:
-        return roles
-    if ("ratio" in roles and {"max", "min"} & {*roles}) or {"max", "mean"} <= {*roles}:
+    peaks = {"max", "min"} & {*roles}
+    if (
+        {"range", "amplitude"} & {*roles}
+        or len(peaks) == 2
+        or (peaks and {"ratio", "mean"} & {*roles})
+    ):
+        if not given and not {*_COUNTS} & {*roles}:
+            _refuse_hidden_counts(samples, roles)
         return roles
     counts = [roles[role] for role in _COUNTS if role in roles]
     # A rig's record repeats the number of the cycle beside each of its samples.
@@ -134,6 +141,8 @@ def read_spectrum(samples: Samples, roles: Mapping[str, str], stated: Measure | 
     if "ratio" in roles:
         refuse("ratio", values["ratio"] == 1, "is a ratio of 1, which is no cycle.")
     problems.refuse_if_any()
+    if not {"ratio", "mean", "max", "min"} & {*roles}:
+        values |= _stated_ratio(samples, cells.height)
     (_, amplitude), *others = _amplitudes(values)
     means = _means(values, amplitude)
     size = np.abs(means[0][1]) + amplitude if means else amplitude
@@ -148,6 +157,32 @@ def read_spectrum(samples: Samples, roles: Mapping[str, str], stated: Measure | 
         remarks.append(f"{samples.name}: not read: {', '.join(map(repr, unread[:30]))}.")
     table = {"amplitude": amplitude, "count": count} | ({"mean": means[0][1]} if means else {})
     return Spectrum(samples.name, kinds.pop(), pl.DataFrame(table), remarks)
+
+
+def _refuse_hidden_counts(samples: Samples, roles: Mapping[str, str]) -> None:
+    """Without counts each row is one cycle, which an unknown column of counts would make wrong."""
+    for column in samples.first.drop(roles.values()):
+        values = loosely(column).drop_nulls()
+        is_other = is_time(column.name) or header_kind(column.name) or _role(column.name)
+        if len(values) and (values >= 0).all() and not is_other and not _counts_up(values):
+            raise WarehouseError(
+                f"{samples.name} has no column of counts. If {column.name!r} is one, give --column "
+                f"'{column.name}=count'. If each row is one cycle, name a load as in --column "
+                f"'{next(iter(roles.values()))}={next(iter(roles))}'."
+            )
+
+
+def _stated_ratio(samples: Samples, rows: int) -> dict[str, np.ndarray]:
+    """The ratio that a title or a header gives for every row, as in "Range (MPa), R = 0.1"."""
+    texts = [samples.title, *samples.first.columns]
+    stated = {
+        s.number for text in texts for s in statements_in(text) if s.quantity in RATIOS.values()
+    }
+    if len(stated) > 1 or {None, 1} & stated:
+        raise WarehouseError(
+            f"{samples.name} states no one ratio above its rows. Give it a column R."
+        )
+    return {"ratio": np.full(rows, stated.pop())} if stated else {}
 
 
 def _role(header: str) -> str | None:
@@ -172,9 +207,9 @@ def _amplitudes(values: Mapping[str, np.ndarray]) -> list[tuple[str, np.ndarray]
     ways += [(r, values[r] / part) for r, part in (("range", 2), ("amplitude", 1)) if r in values]
     if ways:
         return ways
-    if "ratio" not in values:
-        return [("max", np.abs(values["max"] - values["mean"]))]
     role = "max" if "max" in values else "min"
+    if "ratio" not in values:
+        return [(role, np.abs(values[role] - values["mean"]))]
     with np.errstate(divide="ignore", invalid="ignore"):
         other = (
             values["max"] * values["ratio"] if role == "max" else values["min"] / values["ratio"]
