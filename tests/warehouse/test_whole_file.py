@@ -71,7 +71,21 @@ def assert_has(file, expected):
                 "descriptors": None,
             },
         ),
-        ("id,Series,σa,Nf\na,1,300,5000\nb,2,30,6000\n", {"material": ["lab 1", "lab 2"]}),
+        ("curves-pooled-by-series-number.csv", {"descriptors": None}),
+        ("Series,σa,Nf\n1,300,5\n1,200,9\n2,30,6\n", {"material": ["lab 1", "lab 1", "lab 2"]}),
+        ("Group,σa,Nf\n1,300,5\n1,300,6\n2,200,9\n", {"material": "lab"}),
+        ("Name,σa,Nf\nA,9,5\nA,8,6\nB,4,5\nB,3,6\n", {"material": ["lab A"] * 2 + ["lab B"] * 2}),
+        ("No,σa,Nf\n1,9,5\n2,9,6\n1,8,7\n2,8,9\n", {"material": "lab"}),
+        (
+            "Material,σa,R,Nf\nA,±9,0.1,5\nditto,±8,〃,6\n",
+            {"material": "A", R: 0.1, STRESS: [9, 8]},
+        ),
+        (
+            "σa,Unit,Nf (exp),Nf (pred)\n300,MPa,5,6\n10,ksi,9,7\n",
+            {STRESS: [300, 68.948], "cycles": [5, 9]},
+        ),
+        ("MaxStressMPa,TestTemp,StressRatio,Nf\n400,600,0,5\n", {STRESS: 200, T: 600}),
+        ("Zero-to-tension, with a 2 min hold\n" + TESTS, {R: 0, "hold_time_s": 120}),
         ("Material,Alloy,σa,Nf\nAluminium,7075,300,5000\n", {"material": "7075"}),
         (
             "System,σa,Nf\nTi-6Al-4V,600,5000\nTi-6Al-4V,500,9000\nAlSi10Mg,90,6000\n",
@@ -188,6 +202,22 @@ def test_a_harmless_title_changes_nothing(read, title):
             "--set both=strain",
             {"control": ["strain"] * 2 + ["stress"] * 2},
         ),
+        (
+            "Stresses are ranges\nSa (ksi),Nf\n20,9\n",
+            "--map 'Sa (ksi)=stress_range'",
+            {STRESS: 68.948},
+        ),
+        ("σa,Nf,Count\n9,5,1\n8,>7,2\n", "--map Count=specimen_count", {"cycles": [5, 7, 7]}),
+        (
+            "σa,Nf,Failure mode\n9,5,toe\n8,7,none\n",
+            "--map 'Failure mode=runout'",
+            {"runout": [False, True]},
+        ),
+        (
+            "σa,Nf,Type\n9,5,F\n8,6,F\n7,7,F\n6,1e7,S\n",
+            "--set runout_limit=10000000 --map Type=note",
+            {"runout": [False] * 3 + [True], "material": "lab"},
+        ),
         ("σmax,R,Nf\n-42,10,9\n", "--set peak=signed", {STRESS: 189}),
         (
             "Stresses in ksi\nσa,Nf\n10,9\n",
@@ -252,6 +282,11 @@ def test_advice_that_is_followed_gives_the_right_result(read, source, advice, ex
         ),
         ("σa,Nf,Ende\n9,5,Bruch\n8,4,heil\n", "--map Ende=runout", {"runout": [False, True]}),
         ("σa,Nf\n9,5\n8,4 a\n", "--set runout_code=a", {"cycles": [5, 4], "runout": [False, True]}),
+        (
+            "σa,N1,N2\n9,5,6\n8,7,\n",
+            "--map N1=cycles --map N2=cycles",
+            {STRESS: [9, 9, 8], "cycles": [5, 6, 7]},
+        ),
         ("σa,Nf,runout\n9,5,no\n8,,yes\n", "--set runout_limit=1e7", {"cycles": [5, 1e7]}),
     ],
 )
@@ -275,6 +310,11 @@ def test_an_ordinary_file_needs_no_editing(read, source, options, expected):
         ("force-as-load.csv", "", "a force gives no stress"),
         ("force-as-load.csv", "--map 'Force amplitude (kN)=stress_amplitude_mpa'", "a force"),
         ("log S,Nf\n2.5,900\n", "--map 'log S=stress_amplitude'", "'log'"),
+        ("σa,N1,N2\n9,5,6\n", "--map N1=cycles", "further specimens"),
+        ("τa,Nf\n9,5\n", "--map τa=stress_amplitude", "--set loading=torsion"),
+        ("Smax/UTS,R,Nf\n0.8,0,5\n", "--map Smax/UTS=stress_max", "not a known unit"),
+        ("σa,R,Nf\n9,0.5-,5\n", "", "not a number"),
+        ("Pulsating tension\n" + TESTS, "", "--set load_ratio="),
         ("no-header.dat", "", "--map NUMBER=cycles"),
         ("At 20 and 600 °C\n" + TESTS, "", "temperature_c, but gives no one value"),
         ("High temperature tests\n" + TESTS, "", "temperature_c"),
@@ -331,9 +371,14 @@ def test_a_formula_that_was_never_calculated_is_not_zero(read, tmp_path):
         read(tmp_path / "lab.xlsx")
 
 
+def test_a_condition_in_the_files_name_holds_where_the_file_is_silent(read, tmp_path):
+    (path := tmp_path / "T91_600°C_R0.1.csv").write_text("σa,R,Nf\n9,-1,5\n", encoding="utf-8")
+    assert_has(read(path), {T: 600, R: -1})
+
+
 def test_xls(read):
     assert_has(read("two-sheets.xls"), {T: [20, 600], "cycles": [5000, 700]})
-    with pytest.raises(WarehouseError, match="row 3, column 'R'.*is an error"):
+    with pytest.raises(WarehouseError, match=r"row 3, column 'R'.*is an error"):
         read("two-sheets.xls", "--set sheet=old")
 
 

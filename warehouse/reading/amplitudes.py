@@ -147,7 +147,8 @@ def _check(
     if cells.keys() == {"max"} and controlled.any():
         problems.add_column(
             first.name,
-            f"a maximum gives no amplitude without its ratio. Give --set {RATIOS[kind]}=VALUE.",
+            f"a maximum gives no amplitude without its ratio. Give --set {RATIOS[kind]}=VALUE, "
+            f"or --map COLUMN={RATIOS[kind]} if a column has it.",
         )
         return
     if "max" in cells:

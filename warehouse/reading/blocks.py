@@ -20,6 +20,8 @@ def fill_blocks(table: Table, columns: Sequence[Column], added: Sequence[str]) -
     cells = table.cells
     in_file = [column for column in columns if column.name not in added]
     names = [c.name for c in in_file if c.field in {"material", "campaign"}]
+    cells = cells.with_columns(pl.col(names).replace(["-", "–", "—"], None)) if names else cells
+    table = replace(table, cells=cells)
     names = [name for name in names if 0 < cells[name].null_count() < cells.height]
     if not names:
         return table

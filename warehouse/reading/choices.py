@@ -74,7 +74,7 @@ def classify(field: str, cells: pl.Series) -> pl.Series:
     """The list's word for each text, or null where no spelling fits."""
     texts = cells.drop_nulls().unique()
     matches = (
-        pl.when(texts.str.contains(f"(?i){pattern}")).then(pl.lit(value))
+        pl.when(texts.str.normalize("NFKC").str.contains(f"(?i){pattern}")).then(pl.lit(value))
         for value, pattern in SPELLINGS[field]
     )
     words = pl.select(pl.coalesce(matches)).to_series()
@@ -97,7 +97,12 @@ def says_more(cells: pl.Series, words: pl.Series) -> pl.Series:
     """True for "load-carrying cruciform", and false for a mere spelling such as "Butt Weld"."""
 
     def bare(text: pl.Series) -> pl.Series:
-        core = text.str.to_lowercase().str.replace_all(_FILLER, "").str.strip_chars_end("s")
+        core = (
+            text.str.normalize("NFKC")
+            .str.to_lowercase()
+            .str.replace_all(_FILLER, "")
+            .str.strip_chars_end("s")
+        )
         return core.replace({a.rstrip("s"): b.rstrip("s") for a, b in _SYNONYMS.items()})
 
     return (bare(cells) != bare(words)).fill_null(False)

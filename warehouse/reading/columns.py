@@ -41,6 +41,8 @@ _FLAG = r"(?i)^(?:[01](?:[.,]0)?|true|false|yes|no|[ynx])$"
 # Headers that name the material only where nothing else does.
 _VAGUE = re.compile(r"type|composition|laminate|(?:base|parent)[ _]?\w+")
 _SPECIMEN_KIND = r"(?i)^(?:smooth|plain|(?:un-?|v-?|u-?)?notch(?:ed)?|hourglass|flat|round|[lh]cf)$"
+SHEAR = re.compile(r"shear|torsion|^δ?[τγ]")
+_NO_STRESS = r"force|\b(?:mm|n\W?m)\b|%|/ ?(?:σu|uts|rm|fu)|normali[sz]ed|relative"
 _LOADING = r"(?i)axial|bend|torsion|push.?pull|tension.(?:tension|compression)"
 # A number under one of these follows from the load, so it describes no specimen.
 _OF_THE_LOAD = re.compile(
@@ -108,7 +110,9 @@ def name_column(cells: pl.Series, mapping: Mapping[str, str]) -> Column:
         return Column(header, "loading", authority=HINT)
     if all_are(r"(?i)^(?:strain|stress|load|force)[ -]control\w*$"):
         return Column(header, "control", authority=HINT)
-    if suggested_field(header) == "stress_mean" and not STAGE.search(plain(header)):
+    # A second load, or a mean, is a condition of the test.
+    is_condition = suggested_field(header) == "stress_mean" or SHEAR.search(plain(header))
+    if is_condition and not STAGE.search(plain(header)):
         return Column(header, DESCRIPTOR)
     is_aside = is_note(header) or UNNAMED.fullmatch(header) or header == COMMENTS or all_are(_DATE)
     follows_load = _OF_THE_LOAD.search(plain(header)) and all_are(STARTS_AS_NUMBER)
@@ -192,6 +196,7 @@ def _own_unit(header: str, quantity: str) -> tuple[Unit | None, str | None]:
     if unit := next(filter(None, units), None):
         return unit, None
     unknown = re.search(
-        r"force|\b(?:mm|n\W?m)\b" if dimension == "stress" else r"10\W*\d|%", plain(header)
+        _NO_STRESS if dimension == "stress" else r"10\W*\d|%|\b(?:h|hours?|min|s)\W*$",
+        plain(header),
     )
     return None, unknown[0] if unknown and dimension in {"stress", "life"} else None

@@ -85,7 +85,9 @@ def complete_rows(table: Table, columns: Sequence[Column], marks: Marks, options
 def _lacks_number(cells: pl.Series, quantity: str = "") -> pl.Series:
     """Empty, zero or words. The header of another table below is refused, never skipped."""
     is_zero = cells.str.contains(r"^0(?:[.,]0*)?$") & (not quantity.endswith("_max"))
-    lacks = (~cells.str.contains(r"\d") | cells.str.contains(ERROR) | is_zero).fill_null(True)
+    lacks = (~cells.str.contains(r"\d") | cells.str.contains(f"{ERROR}|^[<≤]") | is_zero).fill_null(
+        True
+    )
     headers = [text for text in cells.filter(lacks).drop_nulls().unique() if _is_header(text)]
     return lacks & ~cells.is_in(headers).fill_null(False)
 

@@ -69,6 +69,11 @@ def add_given(
     for stated in gather(table.lines):
         if given.gives(stated.field, SET) or stated.quantity in settled:
             continue
+        is_derived = stated.field == "load_ratio" and (
+            given.gives("stress_min", HINT) or given.gives("stress_mean", HINT)
+        )
+        if is_derived and not any(statement.value for _, statement in stated.said):
+            continue
         is_empty = all(
             table.cells[c.name].count() == 0
             for c in given.columns

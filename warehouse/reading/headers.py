@@ -98,6 +98,7 @@ QUANTITIES = {
         "cycles", "life", f"(?:number|no)?(?:reversals|halfcycles){END}?|2[x*·]?nf?"
     ),
     "log_cycles": Quantity("cycles", "number", f"(?:log|lg)(?:10)?(?:{LIFE}|n)"),
+    "specimen_count": Quantity("specimen_count", None, "specimencount|caseweights?"),
     "ln_cycles": Quantity("cycles", "number", f"ln(?:{LIFE}|n)"),
     "fractured": Quantity(
         "fractured", None, "(?:is|has)?(?:fractured?|failed|failure|broken?)(?:flag|y/n|yes/no)?"
@@ -109,6 +110,7 @@ QUANTITIES = {
 
 _FILLER = re.compile(
     "total|applied|nominal|test|testing|of|to|the|at|fatigue|measurement|experimental|axial|engineering"
+    "|exp|measured|observed|actual"
 )
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 
@@ -122,15 +124,19 @@ _NOTE = re.compile(
     r"|\b(?:stress|strain) range|^δ?[εσ] ?[pe]|^(?:(?:start|end|test|run) )?time(?: h| s| min)?$"
     r"|^(?:(?:test|load|condition|curve) id|yield ratio|dataset|descriptors|trainable)$"
 )
-_SERIES = rf"(?:\w+ )?(?:data ?set|series|serie|curve)(?: ?{ID})?|section|set {ID}"
-_LABEL = re.compile(rf"(?:heat|batch|lot|cast|group|reference|ref) ?{ID}?|{_SERIES}")
+_SERIES = (
+    r"(?:(?:\w+ )?(?:data ?set|series?|curve)|section|set|group|reference|ref|source|paper|doi)"
+    f"(?: ?{ID})?"
+)
+_LABEL = re.compile(rf"(?:heat|batch|lot|cast) ?{ID}?|{_SERIES}")
 
 # When in a strain-controlled test a stress or strain was measured.
 HALF_LIFE = re.compile(
     r"(?:mid|half)[-_ ]?life|stabili[sz]ed|\bstable\b|saturat(?:ed|ion)|\bnf? ?/ ?2|0[.,]5 ?nf"
 )
 STAGE = re.compile(
-    rf"{HALF_LIFE.pattern}|\b(?:first|1st|last|\d+th|initial|final)[ _]cycle|\bcycle[ _]?#?\d|\binitial\b"
+    rf"{HALF_LIFE.pattern}|\b(?:first|1st|last|\d+th|initial|final)[ _]cycle"
+    r"|\bcycle[ _]?#?\d|\binitial\b"
 )
 # Words that make a temperature or a time that of a treatment, and not of the test.
 PROCESSING = (
@@ -141,14 +147,17 @@ PROCESSING = (
 )
 # Words in a header that is not known, which yet speak of a field.
 _SUGGESTIONS = {
-    "temperature_c": r"\btemp(?:\b|[eé]rat)|° ?[cf]\b|\bdeg ?[cf]\b|\bkelvin|^t$|^t (?:test|k$)",
-    "stress_mean": r"\b(?:mean|static|offset)\b.*\b(?:stress|load|force|mpa|ksi)\b|^mean$|^sm$",
+    "temperature_c": r"\btemp(?:\b|[eé]rat)|° ?[cf]\b|\bdeg ?[cf]\b|\bkelvin|^t$"
+    r"|^t ?(?:test|max|k$)",
+    "stress_mean": r"\b(?:mean|static|offset)\b.*\b(?:stress|load|force|mpa|ksi)\b"
+    r"|^mean$|^sm$",
     "load_ratio": r"\b(?:stress|load|cycle)\b.*\bratio\b(?!.*drop)"
     r"|\bratio r\b|^r (?:ratio|stress|load)|^ratio$",
     "frequency_hz": r"\b(?:frequency|k?hz)\b(?<!natural frequency)",
     "stress_concentration": r"\b(?:kt|k t|scf)\b|concentration factor|notch factor",
     "yield_strength_mpa": r"\b(?:yield|proof|ys)\b(?! ratio| strain)",
     "tensile_strength_mpa": r"\buts\b|\bultimate\b(?! strain)|\btensile (?:strength|mpa|ksi)",
+    "specimen_count": r"^(?:count|weights?|quantity|(?:number|no\.?) of (?:specimens|tests|units))$",
     "hold_time_s": r"\b(?:hold|dwell)\b",
 }
 _SCALE = re.compile(
@@ -200,7 +209,10 @@ def life_scale(header: str) -> tuple[Unit | None, str]:
     if not (scale := _SCALE.search(text)):
         return None, text
     word = re.sub(r"^(?:in |[x×*·/] ?)| of$|[,-]|\*\*", "", scale[0]).strip()
-    unit = find_unit("life", re.sub(r"^1e\+?0?", "10", word).replace("m", "mega", word == "m"))
+    unit = find_unit(
+        "life",
+        re.sub(r"^1e\+?0?", "10", word.replace("1000", "kilo")).replace("m", "mega", word == "m"),
+    )
     return unit, re.sub(r"[(\[]\s*[)\]]", "", text[: scale.start()] + text[scale.end() :])
 
 
@@ -230,7 +242,7 @@ def recognise(header: str) -> Meaning | None:
     life = _read(rest) if scale else None
     if life and QUANTITIES[life.quantity].dimension == "life" and not life.strange:
         return replace(life, unit=scale, by_symbol=False)
-    return _read(header)
+    return _read(header) or _read(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header))
 
 
 def _at_half_life(name: str) -> Meaning | None:

@@ -12,7 +12,7 @@ from cyclewise.warehouse.reading.units import is_unit
 
 Row = Sequence[str | None]
 
-STARTS_AS_NUMBER = r"^[-+−>≥ ]*[.,]?\d"
+STARTS_AS_NUMBER = r"^[-+−>≥± ]*[.,]?\d"
 _SUMMARY = (
     r"(?i)^(?:(?:grand |sub)?totals?|sum|mean|average|avg|median|st(?:andard|d)?\.? ?dev\w*)[.:]?$"
 )

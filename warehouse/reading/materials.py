@@ -11,6 +11,8 @@ from cyclewise.warehouse.reading.headers import is_series
 from cyclewise.warehouse.reading.names import respellings, say_respelt
 from cyclewise.warehouse.reading.specimens import Specimens
 from cyclewise.warehouse.reading.statements import label_in, statements_in
+from cyclewise.warehouse.reading.tables import SECTION
+from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 # Names of sheets that tell nothing of their tests.
 _GENERIC = re.compile(
@@ -55,15 +57,37 @@ def _default(sheet: Specimens, campaigns: pl.Series, is_one_of_several: bool) ->
         base += f" {sheet.table.label}"
     elif is_one_of_several and _label(sheet):
         base = pl.lit(_label(sheet))
+    loads = pl.select(
+        pl.coalesce(sheet.fields[f] for f in AMPLITUDES.values() if f in sheet.fields)
+    ).to_series()
     for name, (_, text) in [*sheet.descriptors.items()]:
-        names = text.drop_nulls().unique()
-        is_grouping = 1 < len(names) < len(text) and (names.str.len_chars() > 3).all()
-        if is_series(name) and len(names) > 1:
+        if name == SECTION or (is_series(name) and _are_curves(text, loads) >= 0.5):
             base += (" " + pl.lit(sheet.descriptors.pop(name)[1])).fill_null("")
-        elif is_grouping and not classify("material_class", text).has_nulls():
-            # Under any header, Ti-6Al-4V and AlSi10Mg are two materials.
+        elif _are_curves(text, loads) and _are_alloys(text):
             return sheet.descriptors.pop(name)[1]
+    # A label that a run of rows shares, at several loads, names no one specimen.
+    labels = sheet.fields.get("specimen")
+    if (
+        labels is not None
+        and _are_curves(labels, loads) == 1
+        and len(labels.rle()) == labels.n_unique()
+    ):
+        base += (" " + pl.lit(labels)).fill_null("")
     return campaigns.to_frame().with_columns(base.alias("name"))["name"]
+
+
+def _are_curves(groups: pl.Series, loads: pl.Series) -> float:
+    """The share of two or more groups that were tested at several loads."""
+    spread = pl.DataFrame({"group": groups, "load": loads}).group_by("group").n_unique()["load"] > 1
+    return int(spread.sum()) / len(spread) if len(spread) > 1 else 0
+
+
+def _are_alloys(text: pl.Series) -> bool:
+    """Under any header, Ti-6Al-4V and AlSi10Mg are two materials."""
+    names = text.unique()
+    return bool(
+        (names.str.len_chars() > 3).all() and not classify("material_class", names).has_nulls()
+    )
 
 
 def _set_apart(read: list[Specimens], remarks: list[str]) -> list[Specimens]:

@@ -6,7 +6,7 @@ from typing import cast
 
 import polars as pl
 
-from cyclewise.warehouse.reading.columns import DESCRIPTOR, NOTE, Column
+from cyclewise.warehouse.reading.columns import DESCRIPTOR, MAPPED, NOTE, Column
 from cyclewise.warehouse.reading.headers import is_label, plain
 from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.numbers import decimal_mark, in_doubt, is_blank, split_numbers
@@ -45,7 +45,8 @@ class Measurements:
         self.used_lines: list[Line] = []
         self.numbers = {
             column.name: split_numbers(
-                cells[column.name], typed=table.grid.typed and column.name not in problems.origins
+                cells[column.name].str.strip_prefix("±" * (column.quantity in AMPLITUDES.values())),
+                typed=table.grid.typed and column.name not in problems.origins,
             )
             for column in columns
             if column.dimension or column.quantity == DESCRIPTOR
@@ -95,7 +96,7 @@ class Measurements:
             text: find_unit(column.dimension, text)
             for text in numbers["unit"].drop_nulls().unique()
         }
-        known = {text: unit for text, unit in written.items() if unit}
+        known = {text: unit for text, unit in written.items() if unit and text != "-"}
         bare = numbers["unit"].is_null()
         unit = self._unit(column, values.filter(bare).drop_nulls(), {*known.values()})
         self.units[column.name] = ", ".join(sorted({u.name for u in known.values()} or {unit.name}))
@@ -216,13 +217,14 @@ class Measurements:
 
     def _check_lines(self, column: Column, unit: Unit) -> None:
         """A title such as "Lives in thousands" contradicts a column that has no unit of its own."""
-        if column.name in self.problems.origins or column.unit_scales:
+        if column.name in self.problems.origins:
             return
-        is_bare = not column.unit or column.dimension == "life"
-        for line in self.table.lines if is_bare else ():
-            if not (stated := stated_unit(line.text, column.quantity, str(column.dimension))):
+        has_unit = column.unit_scales or (column.unit and column.dimension != "life")
+        for line in self.table.lines:
+            stated = stated_unit(line.text, column.quantity, str(column.dimension))
+            if not stated or (has_unit if "(" in stated else column.authority == MAPPED):
                 continue
-            if stated.startswith(column.quantity) and stated.endswith(f"({unit.name})"):
+            if stated == f"{column.quantity} ({unit.name})":
                 self.used_lines.append(line)
             else:
                 own = map_option(column.name, f"{column.quantity} ({unit.name})")

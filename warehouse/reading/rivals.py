@@ -1,5 +1,6 @@
 """A table's columns taken together: which give each field, and which leave a doubt."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from cyclewise.warehouse.reading.columns import (
     NOTE,
     OTHER_KINDS,
     SET,
+    SHEAR,
     SYMBOL,
     Column,
 )
@@ -27,6 +29,7 @@ from cyclewise.warehouse.reading.headers import (
 )
 from cyclewise.warehouse.reading.lines import STARTS_AS_NUMBER
 from cyclewise.warehouse.reading.problems import Problems, map_option
+from cyclewise.warehouse.reading.tables import UNNAMED
 from cyclewise.warehouse.reading.units import usual_unit
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS
 
@@ -168,12 +171,36 @@ def _check_unread(columns: Sequence[Column], cells: Cells, problems: Problems) -
     present = {column.field for column in columns}
     if present & {"stress_mean", "stress_min", "load_ratio", "strain_amplitude"}:
         present |= {"stress_mean", "load_ratio"}
+    lives = {re.sub(r"\d+", "0", c.name): c for c in columns if c.field == "cycles"}
     for column in columns:
+        if (
+            column.field in AMPLITUDES.values()
+            and SHEAR.search(plain(column.name))
+            and "loading" not in present
+        ):
+            problems.add_column(
+                column.name, "a shear needs its loading, as in --set loading=torsion."
+            )
+        life = lives.get(re.sub(r"\d+", "0", column.name))
+        if (
+            life
+            and not UNNAMED.fullmatch(life.name)
+            and column.quantity in OTHER_KINDS
+            and column.authority < MAPPED
+        ):
+            problems.add_column(
+                column.name,
+                f"if it holds the lives of further specimens, give "
+                f"{map_option(column.name, life.quantity)}. "
+                f"If not, give {map_option(column.name, NOTE)}.",
+            )
         if column.quantity != DESCRIPTOR or column.authority >= MAPPED:
             continue
         field, texts = suggested_field(column.name), cells[column.name].drop_nulls().head(1000)
         if texts.str.contains(r"^(?:[-−]?[\d.,]+ ?(?:°[CF]|℃)|RT)$").all():
             field = field or suggested_field(f"{column.name} °C")
+        if field == "specimen_count" and not texts.str.contains(r"^\d{1,3}$").all():
+            continue
         is_numeric = texts.str.contains(f"{STARTS_AS_NUMBER}|^RT$").sum() > len(texts) / 2
         if field and field not in present and is_numeric:
             fields = [field, "thickness_mm"] if column.name == "t" else [field]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.columns import DESCRIPTOR, ENDINGS, MAPPED, NOTE, Column
+from cyclewise.warehouse.reading.columns import DESCRIPTOR, ENDINGS, HINT, MAPPED, NOTE, Column
 from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.numbers import is_blank, split_numbers
 from cyclewise.warehouse.reading.options import Options
@@ -43,6 +43,7 @@ class Marks:
     limit: float | None
     # The lines that speak of run-outs, unless the user has settled the matter.
     lines: Sequence[Line]
+    is_settled: bool
 
     @property
     def bound(self) -> str:
@@ -66,7 +67,7 @@ def find_marks(options: Options, lines: Sequence[Line]) -> Marks:
         if len(counts := _counts(text)) != 1:
             raise WarehouseError(f"--set runout_limit takes cycles, such as 2e6, not {text!r}.")
         limit = counts[0]
-    return Marks([*filter(None, codes)], limit, [] if text else spoken)
+    return Marks([*filter(None, codes)], limit, [] if text else spoken, bool(text))
 
 
 def _counts(text: str) -> list[float]:
@@ -90,6 +91,12 @@ def _either(true: pl.Series, false: pl.Series) -> pl.Series:
 
 def _only(true: pl.Series) -> pl.Series:
     return true.set((~true).fill_null(True), None)
+
+
+def _mentions(cells: pl.Series) -> pl.Series:
+    """Under "Failure mode", "none" speaks of a run-out too."""
+    is_of_failure = re.search(r"(?i)fail|fractur|bruch", cells.name)
+    return cells.str.contains(_MENTIONS + r"|^(?:none|nil|n\.?f\.?)$" * bool(is_of_failure))
 
 
 def _has_code(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
@@ -127,7 +134,7 @@ def find_runouts(
     for text in (text for text in texts if not _has_code(text, words).any()):
         problems.add_cells(
             text,
-            text.str.contains(_MENTIONS) & ~text.str.contains(_SAYS_FRACTURE) & runout.is_null(),
+            _mentions(text) & ~text.str.contains(_SAYS_FRACTURE) & runout.is_null(),
             f"may mark a run-out. If all such remarks do, give {map_option(text.name, 'runout')}. "
             f"If none does, give {map_option(text.name, NOTE)}. If some do, give their words with "
             "--set runout_code=WORDS.",
@@ -162,7 +169,7 @@ def _verdict(
         cause = f"could mean a run-out or a fracture. {advice}"
         problems.add_cells(cells, words.is_null() & ~blank, cause)
         return words
-    mentions = cells.str.contains(_MENTIONS)
+    mentions = _mentions(cells)
     is_pair = len(kinds) == 2 and words.filter(~blank).n_unique() == 2 and not flags.count()
     if column.authority == MAPPED and is_pair and (words.any() or not mentions.any()):
         # Of two codes, one says how the test ended, so the other says the opposite.
@@ -186,6 +193,47 @@ def _verdict(
     return verdict
 
 
+def _is_limit(longest: float, tied: int) -> bool:
+    """Rigs are stopped at round numbers, and specimens do not break at the same cycle."""
+    return (longest >= 1e4 and tied > 1) or (longest >= 1e6 and float(f"{longest:.1g}") == longest)
+
+
+def check_codes(
+    cells: Mapping[str, pl.Series],
+    columns: Sequence[Column],
+    runout: pl.Series,
+    lives: pl.Series,
+    marks: Marks,
+    problems: Problems,
+) -> None:
+    """Refuse a column with a code that only the tests at a round, longest life have."""
+    if runout.count() or marks.is_settled or lives.has_nulls():
+        return
+    at_limit = lives == (longest := lives.sort()[-1])
+    if not _is_limit(longest, int(at_limit.sum())) or (~at_limit).sum() < 3:
+        return
+    for column in columns:
+        text = cells[column.name]
+        is_open = column.authority == HINT or (
+            column.quantity in {NOTE, DESCRIPTOR} and column.authority < MAPPED
+        )
+        codes, others = text.filter(at_limit).unique(), text.filter(~at_limit)
+        if (
+            is_open
+            and len(codes) == 1
+            and others.n_unique() <= min(3, len(others) / 2)
+            and not others.eq_missing(codes[0]).any()
+        ):
+            problems.add_column(
+                column.name,
+                f"{codes[0] or 'an empty cell'!r} stands only beside the longest life. "
+                "If those tests are run-outs, "
+                f"give --set runout_limit={longest:.0f} {map_option(column.name, NOTE)}. "
+                "If they broke, give --set runout_limit=none.",
+            )
+            return
+
+
 def apply_limit(
     runout: pl.Series, lives: pl.Series, marks: Marks, problems: Problems
 ) -> tuple[pl.Series, list[Line], list[str]]:
@@ -206,10 +254,10 @@ def apply_limit(
         remarks.append(
             f"Took the {reached.sum()} lives of {limit:,.0f} cycles or more as run-outs."
         )
-    elif len(unmarked := lives.filter(runout.is_null()).drop_nulls()):
+    elif not marks.is_settled and len(unmarked := lives.filter(runout.is_null()).drop_nulls()):
         longest = lives.drop_nulls().sort()[-1]
         tied = int((unmarked == longest).sum())
-        if longest >= 1e4 and (tied > 1 or longest in {1e6, 2e6, 5e6, 1e7, 2e7, 1e8, 1e9}):
+        if tied and _is_limit(longest, tied):
             remarks.append(
                 f"The longest life, exactly {longest:,.0f} cycles, is read as a fracture in {tied} "
                 f"test{'s' * (tied > 1)}. If the rig stopped there, give "

@@ -13,7 +13,8 @@ from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.lines import Line, is_number, titles_of
 from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import set_option
-from cyclewise.warehouse.reading.specimens import SHEET_NAME, Specimens, understand
+from cyclewise.warehouse.reading.specimens import FILE_NAME, SHEET_NAME, Specimens, understand
+from cyclewise.warehouse.reading.statements import statements_in, tidied
 from cyclewise.warehouse.reading.tables import Table, find_tables
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
@@ -38,6 +39,7 @@ def read_tables(
     used = [table.grid.sheet for table in chosen]
     others = [g for g in grids if g.sheet not in {*used, *skipped} and not g.cells.is_empty()]
     about = [line for grid in others if not grid.hidden for line in _lines_of(grid)]
+    about += _in_file_name(name)
     read, refusals = [], []
     for table in chosen:
         lines = [Line(SHEET_NAME, table.grid.sheet)] if table.grid.sheet else []
@@ -92,6 +94,17 @@ def _chosen_sheets(
     # With one sheet picked, a small sheet without tests may still describe it.
     unwanted = [g.sheet for g in grids if only and g.sheet not in only and not _lines_of(g)]
     return [sheet for sheet in wanted if sheet not in skipped], [*skipped, *unwanted]
+
+
+def _in_file_name(name: str) -> list[Line]:
+    """Files such as T91_RT and T91_600°C may differ only in their names."""
+    stem = tidied(name.rpartition(".")[0])
+    is_stated = any(
+        s.quantity in {"temperature_c", "load_ratio", "stress_concentration"}
+        and re.search(r"\d|RT", stem[s.start : s.end])
+        for s in statements_in(stem)
+    )
+    return [Line(FILE_NAME, stem, is_remote=True)] if is_stated else []
 
 
 def _lines_of(grid: Grid) -> list[Line]:
@@ -158,7 +171,7 @@ def _refuse_repeated_sheet(name: str, read: Sequence[Specimens]) -> None:
     if sheets.height:
         sheet, repeats, tests, _ = sheets.sort("whole", "repeat", maintain_order=True).row(-1)
         raise WarehouseError(
-            f"{name}, sheet {sheet!r}: {repeats:,} of its {tests:,} fractures repeat those of "
-            f"other sheets, and would count twice. Leave it out with "
+            f"{name}, sheet {sheet!r}: {repeats:,} of its {tests:,} fractures repeat those "
+            f"of other sheets, and would count twice. Leave it out with "
             f"{set_option('skip_sheet', sheet)}, or read it alone with {set_option('sheet', sheet)}."
         )

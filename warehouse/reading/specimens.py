@@ -1,8 +1,6 @@
 """One table's rows in the vocabulary."""
 
-import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -18,7 +16,6 @@ from cyclewise.warehouse.reading.columns import (
     OTHER_KINDS,
     SET,
     Column,
-    name_column,
 )
 from cyclewise.warehouse.reading.completeness import (
     check_cells,
@@ -32,13 +29,21 @@ from cyclewise.warehouse.reading.names import respellings, say_respelt
 from cyclewise.warehouse.reading.numbers import is_blank
 from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
+from cyclewise.warehouse.reading.reshaping import one_test_per_row, unpack
 from cyclewise.warehouse.reading.rivals import settle
-from cyclewise.warehouse.reading.runouts import apply_limit, find_marks, find_runouts, yes_or_no
+from cyclewise.warehouse.reading.runouts import (
+    apply_limit,
+    check_codes,
+    find_marks,
+    find_runouts,
+    yes_or_no,
+)
 from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.reading.titles import read_remarks, reconcile
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE, FIELDS
 
 Cells = Mapping[str, pl.Series]
+SHEET_NAME, FILE_NAME = NAMES = "the sheet's name", "the file's name"
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,10 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     """Read a table, or refuse it with all that is wrong. `required` may hold load and life."""
     kept = options.kept_for(table.grid.file_name, table.cells.columns)
     switches, are_tests = options.over(kept), "life" in required
-    problems = Problems(table.grid.place, table.rows)
-    as_typed, table = table, _with_json_descriptors(table)
 
     # What each column is.
-    named = [name_column(cells, switches.mapping) for cells in table.cells]
+    as_typed, (table, named) = table, unpack(table, switches.mapping)
+    problems = Problems(table.grid.place, table.rows)
     given = add_given(table, named, options, kept, problems)
     cells = table.cells.to_dict() | given.cells
     columns = settle(given.columns, cells, _given_control(given), problems)
@@ -72,10 +76,12 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     # Which rows are tests.
     table = fill_blocks(replace(table, cells=pl.DataFrame(cells)), columns, [*given.cells])
     marks = find_marks(switches, table.lines)
-    if are_tests:
-        table = complete_rows(table, columns, marks, switches)
     problems.rows = table.rows
     table = fill_conditions(table, columns, switches.switch("blanks"), given, problems)
+    problems.refuse_if_any()
+    if are_tests:
+        table = complete_rows(one_test_per_row(table, columns, problems), columns, marks, switches)
+    problems.rows = table.rows
     cells = table.cells.to_dict()
     check_cells(table, columns, are_tests, problems)
 
@@ -99,6 +105,7 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     used = given.used + numbers.used_lines
     if are_tests:
         check_lives(values, columns, problems)
+        check_codes(cells, columns, runout, values["cycles"], marks, problems)
         runout, lines, said = apply_limit(runout, values["cycles"], marks, problems)
         values["runout"], remarks = runout.fill_null(False), remarks + said
         used += lines or (marks.lines if runout.any() else [])
@@ -114,12 +121,14 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         }
         for c in sorted(columns, key=lambda column: order.index(column.name))
     ]
-    unused = [line.quoted for line in table.lines if line not in used and line.place != SHEET_NAME]
+    unused = [line.quoted for line in table.lines if line not in used and line.place not in NAMES]
     remarks = [*table.remarks, *given.remarks, *remarks, *_account(columns, numbers, unused)]
     if kept.mapping or kept.settings:
         remarks.append("Read with the options kept in mappings.toml.")
     return Specimens(
-        as_typed.filter(as_typed.rows.is_in(table.rows.implode())),
+        replace(table, cells=as_typed.cells[as_typed.rows.search_sorted(table.rows)])
+        if are_tests
+        else table,
         {name: values[name].alias(name) for name in FIELDS if name in values},
         descriptors,
         notes,
@@ -127,30 +136,6 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         remarks,
         any(c.field == "campaign" and c.authority == SET for c in columns),
     )
-
-
-SHEET_NAME = "the sheet's name"
-
-
-def _with_json_descriptors(table: Table) -> Table:
-    """The column `descriptors` of the table `tests` holds several, as a JSON object."""
-    if "descriptors" not in table.cells.columns:
-        return table
-    cells = table.cells["descriptors"]
-    with suppress(ValueError, AttributeError):
-        rows = {text: json.loads(text).copy() for text in cells.drop_nulls().unique()}
-        names = sorted({name for row in rows.values() for name in row.keys() - {""}})
-        added = {
-            name: cells.replace_strict(
-                {text: str(row[name]) for text, row in rows.items() if name in row},
-                default=None,
-                return_dtype=pl.String,
-            )
-            for name in names
-            if name not in table.cells.columns
-        }
-        return replace(table, cells=table.cells.drop("descriptors").with_columns(**added))
-    return table
 
 
 def _given_control(given: Given) -> str | None:

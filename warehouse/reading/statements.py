@@ -41,6 +41,9 @@ _PHRASES = [
     ("frequency_hz", rf"{_MORE}(?<![\w.,])\d+(?:[.,]\d+)? ?(?i:k?hz)\b", "{}"),
     ("load_ratio", r"(?:(?<=\bR)|(?<=\bR ))(?:-1|0(?:[.,]\d+)?)\b", "{}"),
     ("load_ratio", r"(?i)\b(?:fully|completely)[ -]reversed", "-1"),
+    ("load_ratio", r"(?i)\bzero[ -]to[ -](?:tension|max\w*)", "0"),
+    ("load_ratio", r"(?i)\bzero[ -]to[ -]compression", "-inf"),
+    ("hold_time_s", r"(?i)\b[\d.]+ ?(?:s|sec|min|h)(?= (?:\w+ )?(?:hold|dwell))", "{}"),
     ("stress_concentration", r"(?<=\bK[tT])\d+(?:[.,]\d+)?\b", "{}"),
     ("stress_concentration", r"(?i)\b(?:smooth|un-?notched)\b", "1"),
     ("control", r"(?i)\b(?:strain|stress|load|force)[ -]control\w*", "{}"),
@@ -57,11 +60,13 @@ _PHRASES = [
 ]
 # These stop a load only if nothing gives the value.
 _HINTS = [
+    ("load_ratio", r"(?i)\bpulsating|\b(tension|compression)[ /-]\1|schwell"),
     ("temperature_c", r"(?i)\b(?:high|elevated|low|cryogenic)[ -]temp\w*"),
     ("stress_concentration", r"(?i)(?<!un-)\bnotched\b"),
 ]
 _SCALED = re.compile(
-    r"\bin (?:units of |multiples of )?(?:thousands|millions|1,?000|10\^?[3-7]\b)|\b(?:kilo|mega|k)-?cycles"
+    r"\bin (?:units of |multiples of )?(?:thousands|millions|1,?000|10\^?[3-7]\b)"
+    r"|\b(?:kilo|mega|k)-?cycles"
     r"|(?<![\d.] )(?<![\d.])[x×*/] ?(?:1,?000|10\^?[3-7])\b|\b(?:thousands|millions) of cycles"
 )
 _FILLER = re.compile(
@@ -99,7 +104,13 @@ def tidied(text: str) -> str:
 
 def can_be_stated(meaning: Meaning | None) -> bool:
     """Whether a title can state this for a whole table. A stated life is a run-out limit."""
-    if meaning is None or meaning.quantity in {*AMPLITUDES, "fractured", "status", "specimen"}:
+    if meaning is None or meaning.quantity in {
+        *AMPLITUDES,
+        "fractured",
+        "status",
+        "specimen",
+        "specimen_count",
+    }:
         return False
     quantity = QUANTITIES[meaning.quantity]
     return quantity.field not in OUTCOMES and not quantity.field.startswith("stable")
@@ -146,6 +157,11 @@ def stated_unit(text: str, quantity: str, dimension: str) -> str | None:
         scale = _SCALED.search(text)
         unit = life_scale(scale[0])[0] if scale else None
         return unit and f"{quantity} ({unit.name})"
+    form = re.search(
+        rf"{dimension}\w* (?:\w+ ){{0,2}}(?:are|is|as) (?:\w+ )?(range|max|amplitude)", text
+    )
+    if form and QUANTITIES[quantity].field in AMPLITUDES.values() and form[1] not in quantity:
+        return f"{dimension}_{form[1]}"
     # A unit after a number is that number's own, unless it is foreign to the vocabulary's.
     for before, word in re.findall(
         r"(\bin |units?\W+(?:\S+ ){0,4}?|\(|\[|\d ?|\b)(°?[^\W\d][\w/]*|%)", text

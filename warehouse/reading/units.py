@@ -66,7 +66,7 @@ UNITS = {
     "life": _spelt(
         ("cycles cycle cyc - count", 1),
         (
-            "thousands thousand kilo k kc kcycles kilocycles 1000 1000s x1000 x10^3 10^3 1e3 x1e3",
+            "thousands thousand kilo k kc kcycles kilocycles 1000s x1000 x10^3 10^3 1e3 x1e3",
             1e3,
         ),
         ("10^4 x10^4", 1e4),

@@ -1,0 +1,98 @@
+"""Tables that pack several values into a cell, or several tests into a row."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import polars as pl
+
+from cyclewise.warehouse.reading.columns import MAPPED, Column, name_column
+from cyclewise.warehouse.reading.headers import plain
+from cyclewise.warehouse.reading.limits import check_limit
+from cyclewise.warehouse.reading.problems import Problems
+from cyclewise.warehouse.reading.tables import Table
+from cyclewise.warehouse.reading.units import find_unit
+
+_DITTO = r"(?i)^(?:[\"”“〃]+|''|-\"-|ditto|do\.|idem|dito|(?:same )?as above)$"
+
+
+def unpack(table: Table, mapping: Mapping[str, str]) -> tuple[Table, list[Column]]:
+    """The table with one value in each cell and one life in each row, and its columns."""
+    cells = _without_dittos(_with_json_descriptors(table.cells))
+    columns = [name_column(column, mapping) for column in cells]
+    table = replace(table, cells=_with_units_joined(cells, columns))
+    lives = [c for c in columns if c.field == "cycles" and c.authority == MAPPED]
+    if len(lives) > 1 and len({(c.quantity, c.unit) for c in lives}) == 1:
+        table = _one_life_per_row(table, [c.name for c in lives])
+    return table, [column for column in columns if column.name in table.cells.columns]
+
+
+def _with_json_descriptors(cells: pl.DataFrame) -> pl.DataFrame:
+    """The column `descriptors` of the table `tests` holds several, as a JSON object."""
+    if "descriptors" not in cells.columns:
+        return cells
+    with suppress(ValueError, AttributeError):
+        texts = cells["descriptors"].drop_nulls().unique()
+        rows = {text: dict(json.loads(text).items()) for text in texts}
+        added = {
+            name: cells["descriptors"].replace_strict(
+                {text: str(row[name]) for text, row in rows.items() if name in row},
+                default=None,
+                return_dtype=pl.String,
+            )
+            for name in sorted({name for row in rows.values() for name in row} - {*cells.columns})
+        }
+        return cells.drop("descriptors").with_columns(**added)
+    return cells
+
+
+def _without_dittos(cells: pl.DataFrame) -> pl.DataFrame:
+    marked = {c.name: ditto for c in cells if (ditto := c.str.contains(_DITTO)).any()}
+    row = pl.int_range(pl.len())
+    return cells.with_columns(
+        pl.col(name).gather(pl.when(~ditto.fill_null(False)).then(row).forward_fill())
+        for name, ditto in marked.items()
+    )
+
+
+def _with_units_joined(cells: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
+    """A column of units belongs to the nearest column before it that they fit."""
+    for index, column in enumerate(columns):
+        if not re.search(r"(?:\b|_)(?:units?|einheit)\W*$", plain(column.name)):
+            continue
+        units = cells[column.name].drop_nulls().unique()
+        for owner in reversed(columns[:index]) if len(units) else ():
+            if owner.dimension and all(find_unit(owner.dimension, unit) for unit in units):
+                joined = (pl.col(owner.name) + " " + pl.col(column.name)).fill_null(
+                    pl.col(owner.name)
+                )
+                cells = cells.with_columns(joined).drop(column.name)
+                break
+    return cells
+
+
+def _one_life_per_row(table: Table, names: Sequence[str]) -> Table:
+    """Replicates may have their lives side by side, in columns that are all mapped to the life."""
+    lives = table.cells.select(pl.concat_list(names).list.drop_nulls()).to_series()
+    lives = pl.select(pl.when(lives.list.len() > 0).then(lives).otherwise([None])).to_series()
+    table = _repeated(replace(table, cells=table.cells.drop(names[1:])), lives.list.len())
+    return replace(table, cells=table.cells.with_columns(lives.explode().alias(names[0])))
+
+
+def one_test_per_row(table: Table, columns: Sequence[Column], problems: Problems) -> Table:
+    """A row that counts several specimens becomes as many rows."""
+    for column in (c for c in columns if c.quantity == "specimen_count"):
+        cells = table.cells[column.name]
+        counts = cells.fill_null("1").str.replace(r"[.,]0+$", "").cast(pl.UInt32, strict=False)
+        problems.add_cells(cells, counts.fill_null(0) == 0, "is not a count of specimens.")
+        problems.refuse_if_any()
+        check_limit(table.grid.place, "rows", int(counts.cast(pl.Int64).sum()))
+        table = _repeated(table, counts)
+    return table
+
+
+def _repeated(table: Table, counts: pl.Series) -> Table:
+    rows = pl.select(pl.int_range(len(counts)).repeat_by(counts).explode()).to_series()
+    return replace(table, cells=table.cells[rows], rows=table.rows[rows])
