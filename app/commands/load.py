@@ -62,6 +62,8 @@ def command(
                     for text in (describe(load, "would add", "would replace"), *load.remarks)
                 )
             )
+        if keep_options:
+            remark("Dry run. The options were not kept.")
         return
     loads = store(workspace, files, replace=replace)
     if keep_options:

@@ -1,11 +1,15 @@
 """`load`, `tests` and `datasets`, from a lab's file to the published tables."""
 
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
 
 from cyclewise.app.cli import main
+from cyclewise.app.loading import store
+from cyclewise.warehouse.reading import Options, read_tests
+from cyclewise.warehouse.workspace import Workspace
 
 NAME = "=S'355 <b>{{ 7 * 7 }}"
 LAB = "Specimen;Stress (MPa);Nf\nA1;600,5;52.000\nA2;400;>2e6\n"
@@ -74,3 +78,19 @@ def test_a_data_set_comes_with_its_credit_and_its_label(cyclewise):
     ]
     listed = json.loads(cyclewise("datasets", "list", "--format", "json").stdout)
     assert [dataset["tests_here"] for dataset in listed] == [318, 0, 0, 0, 214]
+
+
+def test_a_dry_run_in_a_read_only_workspace_is_rehearsed_on_a_copy(
+    cyclewise, tmp_path, monkeypatch
+):
+    workspace = Workspace(tmp_path / "workspace")
+    store(workspace, [read_tests("lab.csv", Options({"Stress": "stress_range"}))], replace=False)
+    before = {path: path.stat().st_mtime_ns for path in workspace.root.rglob("*")}
+    # File modes do not bind root, who runs the tests in CI.
+    monkeypatch.setattr(
+        os,
+        "access",
+        lambda path, mode: not str(path).startswith(str(workspace.root)) or mode != os.W_OK,
+    )
+    assert "2 already loaded" in cyclewise("load", "lab.csv", *OPTIONS[:2], "--dry-run").stderr
+    assert {path: path.stat().st_mtime_ns for path in workspace.root.rglob("*")} == before

@@ -10,6 +10,7 @@ import yaml
 from cyclewise.warehouse.database import connect
 from cyclewise.warehouse.reading import field_named, read_condition
 from cyclewise.warehouse.reading.choices import OTHER, SPELLINGS, choose
+from cyclewise.warehouse.reading.options import SWITCHES
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE, FIELDS
 from cyclewise.warehouse.workspace import Workspace
 
@@ -63,3 +64,9 @@ def test_a_field_is_read_under_its_own_name(field):
 def test_closed_lists_take_labs_spellings_and_keep_what_they_add(field, text, word, says_more):
     typed = {f"{field}_as_typed": text} if says_more else {}
     assert read_condition({field: text}).to_dicts() == [{field: word, **typed}]
+
+
+def test_the_manual_lists_every_field_and_switch():
+    manual = (ROOT / "docs/input.md").read_text(encoding="utf-8")
+    assert [name for name in FIELDS if f"`{name}`" not in manual] == []
+    assert [name for name in SWITCHES if f"--set {name}=" not in manual] == []

@@ -157,7 +157,7 @@ _SUGGESTIONS = {
     "stress_concentration": r"\b(?:kt|k t|scf)\b|concentration factor|notch factor",
     "yield_strength_mpa": r"\b(?:yield|proof|ys)\b(?! ratio| strain)",
     "tensile_strength_mpa": r"\buts\b|\bultimate\b(?! strain)|\btensile (?:strength|mpa|ksi)",
-    "specimen_count": r"^(?:count|weights?|quantity|(?:number|no\.?) of (?:specimens|tests|units))$",
+    "specimen_count": r"^(?:count|weights?|quantity|(?:number|no\.?) of (?:specimens|tests))$",
     "hold_time_s": r"\b(?:hold|dwell)\b",
 }
 _SCALE = re.compile(

@@ -173,5 +173,6 @@ def _refuse_repeated_sheet(name: str, read: Sequence[Specimens]) -> None:
         raise WarehouseError(
             f"{name}, sheet {sheet!r}: {repeats:,} of its {tests:,} fractures repeat those "
             f"of other sheets, and would count twice. Leave it out with "
-            f"{set_option('skip_sheet', sheet)}, or read it alone with {set_option('sheet', sheet)}."
+            f"{set_option('skip_sheet', sheet)}, "
+            f"or read it alone with {set_option('sheet', sheet)}."
         )

@@ -1,0 +1,79 @@
+"""A workspace that 0.1.0 filled, by format_1/fill.sh, opens whole."""
+
+import signal
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from cyclewise.warehouse import corrections
+from cyclewise.warehouse.database import FORMAT_VERSION, connect
+from cyclewise.warehouse.loads import load_files
+from cyclewise.warehouse.mappings import kept_layouts
+from cyclewise.warehouse.reading import Options, read_tests
+from cyclewise.warehouse.workspace import Workspace
+
+HERE = Path(__file__).parent
+KEPT = [
+    "select * exclude (descriptors, notes) from raw.records",
+    *(f"from raw.{table}" for table in ("loads", "files", "corrections")),
+    *(f"from results.{table}" for table in ("runs", "metrics", "predictions", "models")),
+    *(f"from serving.{table}" for table in ("versions", "forecasts")),
+]
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    with tarfile.open(HERE / "format_1/workspace.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Workspace(tmp_path / "workspace")
+
+
+def contents(workspace):
+    with duckdb.connect(workspace.database) as connection:
+        return {query: connection.sql(f"{query} order by all").pl() for query in KEPT}
+
+
+def assert_nothing_is_lost(before, after):
+    for query, rows in before.items():
+        assert rows.height, query
+        assert rows.equals(after[query].select(rows.columns).sort(rows.columns, nulls_last=True))
+
+
+def test_a_killed_migration_loses_nothing_and_the_next_one_moves_the_descriptors(workspace):
+    before = contents(workspace)
+    killed = (
+        "import os, sys, pathlib; from cyclewise.warehouse import database as d\n"
+        "d.mark_change = lambda connection: os.kill(os.getpid(), 9)\n"
+        "d.connect(d.Workspace(pathlib.Path(sys.argv[1]))).__enter__()"
+    )
+    assert subprocess.call([sys.executable, "-c", killed, workspace.root]) == -signal.SIGKILL
+    assert all(rows.equals(before[query]) for query, rows in contents(workspace).items())
+
+    with connect(workspace) as connection:
+        assert connection.sql("from format").fetchall() == [(FORMAT_VERSION,)]
+        assert connection.sql(
+            "select distinct stress_concentration, surface, joint, descriptors from raw.records "
+            "where material in ('4140', 'W') order by all"
+        ).fetchall() == [
+            (1, "polished", None, None),
+            (3, "notched", None, None),
+            (None, None, "butt", '{"Thickness (in)":"1/2"}'),
+            (
+                None,
+                None,
+                "cruciform",
+                '{"Thickness (in)":"1/2","joint_as_typed":"Load-carrying cruciform"}',
+            ),
+        ]
+    assert_nothing_is_lost(before, contents(workspace))
+
+
+def test_earlier_loads_can_be_loaded_again_and_withdrawn(workspace):
+    file = read_tests(HERE / "inputs/notched-and-smooth.csv", Options(kept=kept_layouts(workspace)))
+    with connect(workspace) as connection:
+        assert load_files(connection, [file])[0].difference.unchanged == 35
+        assert corrections.withdraw(connection, 4, "a slip").restored == 1
