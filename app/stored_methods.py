@@ -10,13 +10,13 @@ import polars as pl
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.samples import Bounds, normalise
 from cyclewise.ml.study import Study
-from cyclewise.orchestration.feature_inputs import derived_features
+from cyclewise.orchestration.feature_inputs import derived_features, descriptor_columns
 from cyclewise.orchestration.study_files import read_study_files
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.derived import YIELD_RATIO
 from cyclewise.warehouse.model_files import read_model
 from cyclewise.warehouse.reading import field_named
-from cyclewise.warehouse.vocabulary import FIELDS
+from cyclewise.warehouse.vocabulary import RECORD
 from cyclewise.warehouse.workspace import Workspace
 
 SOURCE = "source"
@@ -142,14 +142,19 @@ def _predict(
 
 def _with_features(rows: pl.DataFrame, study: Study, features: list[str]) -> pl.DataFrame:
     """The rows with a column for each feature, which is null where they do not give it."""
-    descriptors = rows.drop(*FIELDS, "descriptors", "yield_ratio", strict=False)
+    given = rows.drop(*RECORD, "yield_ratio", strict=False)
+    rows = pl.concat([rows, pl.DataFrame(schema=RECORD)], how="diagonal_relaxed")
+    descriptors = pl.DataFrame(
+        {column.name: column for column in (*descriptor_columns(rows), *given)}
+    )
     derived = derived_features(study.derived_features, rows, descriptors, {})
     rows = rows.with_columns(YIELD_RATIO, *derived)
+    by_case = {column.name.casefold(): column for column in descriptors}
     for feature in set(features) - set(rows.columns):
         # A model may know a field by the header that it had as a descriptor, such as Kt.
         field = field_named(feature)
-        value = pl.col(field) if field in rows.columns else pl.lit(None, pl.Float64)
-        rows = rows.with_columns(value.alias(feature))
+        absent = pl.col(field) if field in rows.columns else pl.lit(None, pl.Float64)
+        rows = rows.with_columns(by_case.get(feature.casefold(), absent).alias(feature))
     return rows
 
 

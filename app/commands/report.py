@@ -3,31 +3,23 @@ from pathlib import Path
 import click
 
 from cyclewise.app.lab import Lab
-from cyclewise.app.options import pass_workspace
 from cyclewise.app.output import say
-from cyclewise.app.question_options import OUTPUT
-from cyclewise.warehouse.workspace import Workspace, write_whole
+from cyclewise.app.question_options import OUTPUT, pass_lab
+from cyclewise.app.report import write_report
 
 
 @click.command("report")
-@click.option("--material")
-@click.option("--study")
-@click.option("-o", "--output", type=OUTPUT, help="[default: in the workspace's reports folder]")
-@pass_workspace
-def command(
-    workspace: Workspace, material: str | None, study: str | None, output: Path | None
-) -> None:
-    """Write one self-contained HTML file on a material or a study, and print its path."""
-    # Matplotlib must load after the workspace is known, as it keeps its cache there.
-    from cyclewise.app.report.material import material_report
-    from cyclewise.app.report.pages import study_report
-
-    lab = Lab(workspace.root)
-    if material and not study:
-        page, path = material_report(lab, material), workspace.report(f"material {material}")
-    elif study and not material:
-        page, path = study_report(lab, study), workspace.report(study)
-    else:
-        raise click.UsageError("Give either --material or --study.")
-    write_whole(output or path, page.encode())
-    say(str(output or path))
+@click.option("--material", help="Report on this material. A file of one material needs none.")
+@click.option("--study", help="Report on this study.")
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    help="A .html or .pdf file. [default: in the workspace's reports folder; with --tests, here]",
+)
+@pass_lab
+def command(lab: Lab, material: str | None, study: str | None, output: Path | None) -> None:
+    """Write one self-contained file on a material or a study, and print its path."""
+    if (material and study) or not (material or study or lab.has_files):
+        raise click.UsageError("Give either --material or --study, or a file with --tests.")
+    say(str(write_report(lab, material, study, output)))

@@ -3,25 +3,29 @@
 import re
 from functools import cache
 from itertools import count
-from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
 from cyclewise.app.lab import Lab
+from cyclewise.app.report.material import MaterialReport
 from cyclewise.app.report.study import StudyReport
-from cyclewise.ml.figures.canvas import Picture
+from cyclewise.ml.figures.canvas import PANEL, Picture
+
+
+def material_report(lab: Lab, material: str) -> str:
+    return _page("material.html", MaterialReport(lab, material))
 
 
 def study_report(lab: Lab, name: str) -> str:
     return _page("study.html", StudyReport(lab, name))
 
 
-def _page(template: str, report: Any) -> str:
+def _page(template: str, report: MaterialReport | StudyReport) -> str:
     numbers = count()
 
-    def draw(picture: Picture, narrow: bool = False) -> Markup:
-        if narrow:
+    def draw(picture: Picture, narrow: bool = True) -> Markup:
+        if narrow and picture.figure.get_figwidth() > PANEL:
             picture.narrow()
         # Matplotlib has escaped every text in it.
         return Markup(picture.element(report.simulated, str(next(numbers))))

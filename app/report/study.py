@@ -206,7 +206,7 @@ class StudyReport:
             f"The method {method_name(name)} is `{spec.path}`."
             for name, spec in self.definition.estimators.items()
         ]
-        return [*own, *(in_words(note, self.targets) for note in notes)]
+        return [*own, *(in_words(note, self.targets, self.study["features"]) for note in notes)]
 
     def sources(self) -> Table:
         query = "select distinct load_id from tests where test_id in (select unnest(?::bigint[]))"
@@ -214,7 +214,7 @@ class StudyReport:
         return Table.of(sources(self.lab, loads.to_list()))
 
     def versions(self) -> str:
-        libraries = json.loads(self.run.get("libraries") or "{}")
+        libraries = json.loads(self.run["libraries"] or "{}")
         made = f", with {listed([f'{k} {v}' for k, v in libraries.items()], 40)}" * bool(libraries)
         return (
             f"Results {self.study['result_key']} of a {self.study['effort']} run, finished "

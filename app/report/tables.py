@@ -1,10 +1,14 @@
 """Numbers and tables as a reader sees them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from cyclewise.app.lab import Lab
+
+CEILING = 1e12
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,14 @@ class Table:
         ]
         return cls(headings, rows, numeric)
 
+    def without_empty_columns(self) -> "Table":
+        kept = [any(column) for column in zip(*self.rows, strict=True)]
+        headings, numeric = [*compress(self.headings, kept)], [*compress(self.numeric, kept)]
+        return Table(headings, [[*compress(row, kept)] for row in self.rows], numeric)
+
 
 def _is_number(text: str) -> bool:
-    return len(text) < 28 and not any(map(str.isalpha, text.replace(" to ", "").replace("e+", "")))
+    return bool(re.fullmatch(r"(?:[-+−–∞>?†%().,/\d ]|e[-+]|to|MPa)*", text)) and len(text) < 40
 
 
 def cell(value: object) -> str:
@@ -44,6 +53,27 @@ def figures(value: float, count: int = 3) -> str:
         return "" if math.isnan(value) else "∞" if value > 0 else "−∞"
     rounded = float(f"{value:.{count}g}")
     return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e10 else f"{rounded:g}"
+
+
+def life(cycles: float) -> str:
+    return f"> {CEILING:g}" if cycles >= CEILING else figures(cycles)
+
+
+def amplitude(load: str, value: float, unit: bool = False) -> str:
+    """Strain in percent, and stress in MPa."""
+    if load == "strain_amplitude":
+        return figures(100 * value, 4) + "%" * unit
+    return figures(value, 4) + " MPa" * unit
+
+
+def measured(value: object) -> str:
+    """A recorded value, which is not rounded."""
+    return f"{value:,.12g}" if isinstance(value, float) else cell(value)
+
+
+def capitalised(text: str) -> str:
+    """Symbols keep their case: fy is not Fy."""
+    return text[0].upper() + text[1:] if re.match(r"[a-z]{3}", text) else text
 
 
 def counted(number: int, thing: str) -> str:

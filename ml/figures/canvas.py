@@ -69,12 +69,13 @@ class Picture:
         rows = 0
         for legend in list(self.figure.legends):
             names = [text.get_text() for text in legend.get_texts()]
-            columns = 1 if max(map(len, names), default=0) > 20 else 2
+            names = [textwrap.fill(name, 22) for name in names]
+            columns = max(2, 44 // (6 + max(map(len, names), default=0)))
             legend.remove()
             handles = [handle for handle in legend.legend_handles if handle]
             self.figure.legend(handles, names, loc="outside lower center", ncols=columns, **LEGEND)
-            rows += -(-len(names) // columns)
-        self.figure.set_size_inches(PANEL, 3.6 + 0.2 * rows)
+            rows += -(-len("\n".join(names).splitlines()) // columns)
+        self.figure.set_size_inches(PANEL, 3.1 + 0.2 * rows)
         for axis in self.figure.axes:
             if axis.get_xscale() == "log":
                 log_ticks(axis.xaxis)
@@ -115,7 +116,12 @@ class Plate:
     panels: Iterable[Picture]
 
 
-LEGEND: dict[str, Any] = {"fontsize": 9, "frameon": False, "columnspacing": 1.2}
+LEGEND: dict[str, Any] = {
+    "fontsize": 9,
+    "frameon": False,
+    "columnspacing": 1.2,
+    "handletextpad": 1.2,
+}
 
 
 def canvas(

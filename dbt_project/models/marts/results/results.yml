@@ -90,6 +90,9 @@ models:
         data_type: timestamp
         description: When the run began, in UTC.
       - *finished_at
+      - name: libraries
+        data_type: varchar
+        description: The version of each library that made the results, as JSON.
 
   - name: study_notes
     description: >-

@@ -6,5 +6,6 @@ select
     run_state,
     definition,
     started_at,
-    finished_at
+    finished_at,
+    libraries
 from {{ source('results', 'runs') }}

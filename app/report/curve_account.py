@@ -1,0 +1,134 @@
+"""One curve in a material's report. Every number is an answer of its `Question`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from cyclewise.app.question import Question
+from cyclewise.app.report.tables import Table, amplitude, capitalised, figures, life
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.figures.canvas import Picture
+
+if TYPE_CHECKING:
+    from cyclewise.ml.answers.evaluation import Evaluation
+
+EXTRAPOLATED = "†"
+MOST_LOADS = 6
+# A line on the chart of all curves runs this far past its tests.
+MARGIN = 1.12
+
+
+@dataclass(frozen=True)
+class CurveAccount:
+    """`name` is what sets the curve apart from the material's others."""
+
+    number: int
+    name: str
+    question: Question
+
+    @cached_property
+    def tests(self) -> pl.DataFrame:
+        return self.question.own_tests
+
+    @cached_property
+    def loads(self) -> np.ndarray:
+        """The tested loads, or an even choice of them that has both ends."""
+        tested = np.unique(self.tests[self.question.load])
+        return tested[np.unique(np.linspace(0, len(tested) - 1, MOST_LOADS).round().astype(int))]
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        return [text for text in self.question.caveats(self.loads) if text != self.question.note]
+
+    def line(self) -> tuple[int, str, pl.DataFrame, pl.DataFrame]:
+        loads = np.geomspace(self.loads[0] / MARGIN, self.loads[-1] * MARGIN, 60)
+        return self.number, self.name, self.question.lives(loads), self.tests
+
+    def design_values(self, lives: list[float]) -> dict[str, object]:
+        load, runouts = self.question.load, int(self.tests["runout"].sum())
+        ends = dict.fromkeys(amplitude(load, end) for end in self.loads[[0, -1]])
+        return {
+            "Curve": f"{self.number}: {self.name}",
+            "Broken / run out": f"{self.tests.height - runouts} / {runouts}",
+            "Tested at": " to ".join(ends),
+            **{f"{life(cycles)} cycles": self._allowable(cycles) for cycles in lives},
+        }
+
+    def _allowable(self, cycles: float) -> str:
+        try:
+            found = self.question.allowable(cycles, extrapolate=True)
+        except ModelError:
+            return "–"
+        return amplitude(found.load, found.design) + f" {EXTRAPOLATED}" * found.extrapolated
+
+    def picture(self) -> Picture:
+        return self.question.picture()
+
+    def lives(self) -> Table:
+        load = self.question.load
+        return Table.of(
+            {
+                f"Amplitude ({'%' if load == 'strain_amplitude' else 'MPa'})": (
+                    amplitude(load, row[load]) + f" {EXTRAPOLATED}" * row["extrapolated"]
+                ),
+                "Design life": life(row["cycles_design"]),
+                "Median life": life(row["cycles_median"]),
+                f"{self.question.level:.0%} of specimens": (
+                    f"{life(row['cycles_lower'])} to {life(row['cycles_upper'])}"
+                ),
+            }
+            for row in self.question.lives(self.loads[::-1]).iter_rows(named=True)
+        )
+
+    def constants(self) -> str:
+        try:
+            fitted = self.question.constants()
+        except ModelError:  # one load level gives no range to fit over, as the caveats say
+            return ""
+        laws = (
+            f"{name} {figures(law.coefficient, 4)} × (2N)^{law.exponent:.4g}"
+            for name, law in (("median", fitted.median), ("design", fitted.design))
+        )
+        load = self.question.load
+        unit = "as a fraction" if load == "strain_amplitude" else "in MPa"
+        low, high = (amplitude(load, end, unit=True) for end in fitted.median.load_range)
+        worst = max(fitted.median.worst_factor, fitted.design.worst_factor)
+        return (
+            f"As power laws from {low} to {high}, the amplitude {unit} is: {'; '.join(laws)}. "
+            f"They follow the curves to a factor of {worst:.2f} on life."
+        )
+
+    @cached_property
+    def evaluation(self) -> "Evaluation":
+        return self.question.evaluate()
+
+    def estimates(self) -> Iterator[Table]:
+        """A table for each method."""
+        interval = f"{self.evaluation.probabilities.level:.0%} interval"
+        for rows in self.evaluation.table.partition_by("method"):
+            yield Table.of(
+                {capitalised(method): _in_words(quantity), "Value": value, interval: _range(ends)}
+                for method, quantity, value, *ends in rows.iter_rows()
+            )
+
+    def evaluation_notes(self) -> list[str]:
+        causes: dict[str, list[str]] = {}
+        for method, cause in self.evaluation.unsupported.items():
+            causes.setdefault(cause, []).append(method)
+        missing = [f"No result by {', '.join(names)}: {cause}" for cause, names in causes.items()]
+        return [*(text for text in self.evaluation.notes if text != self.question.note), *missing]
+
+
+def _in_words(quantity: str) -> str:
+    units = {"_mpa": " (MPa)", "_log10": " (decades)", "_prime": "′", "_": " "}
+    return re.sub("|".join(units), lambda found: units[found[0]], quantity)
+
+
+def _range(ends: list[float | None]) -> str:
+    texts = ["?" if end is None else figures(end, 4) for end in ends]
+    return "" if texts == ["?", "?"] else " to ".join(texts)
