@@ -1,4 +1,6 @@
-"""The hierarchical model of log life. Its equations are in docs/life-model.md."""
+"""`LifeModel`: a hierarchical model of fatigue strength at a life. See docs/life-model.md."""
 
-# No life is reported above this many cycles. A life at the ceiling lies under a fatigue limit.
+# Lives are reported between these numbers of cycles. One at the floor is a failure in the first
+# pull, and one at the ceiling lies under a fatigue limit, or as good as.
+FLOOR = 0.25
 CEILING = 1e12

@@ -1,120 +1,99 @@
 """Everything that has been learned about one family of materials."""
 
+import json
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, combine, term_scales
-from cyclewise.ml.life.descriptors import Descriptors
-from cyclewise.ml.life.inputs import LABELS, NUMBERS, OUTCOMES, SERIES
-from cyclewise.ml.life.likeness import likeness
+from cyclewise.ml.life.coordinates import AMBIENT_C
+from cyclewise.ml.life.hierarchy import Solution, Weights, tested_designs
+from cyclewise.ml.life.inputs import NUMBERS, SERIES
+from cyclewise.ml.life.likelihood import Likelihood, Sites, flat
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.surface import Surface
+from cyclewise.ml.life.priors import FamilyPrior, Priors
+from cyclewise.ml.life.spline import PARAMETERS
 
-_SERIES_SCHEMA = {
-    **dict.fromkeys(["material", "campaign", *LABELS], pl.String()),
-    **dict.fromkeys(
-        [*NUMBERS, "pivot", "steepness", "departure", "scatter", "freedom"], pl.Float64()
-    ),
-    **dict.fromkeys(["log_load", "log_life"], pl.List(pl.Float64)),
+OUTCOMES = ["load", "cycles", "runout"]
+# A descriptor whose scale is below this is taken not to matter.
+IMMATERIAL_SCALE = 0.1
+_SERIES_SCHEMA: dict[str, pl.DataType] = {
+    **{name: pl.Float64() if name in NUMBERS else pl.String() for name in (*SERIES, "control")},
+    "load": pl.List(pl.Float64),
+    "cycles": pl.List(pl.Float64),
     "runout": pl.List(pl.Boolean),
-    "block": pl.Int64(),
-    "precision": pl.Array(pl.Float64, priors.TERMS**2),
-    "shift": pl.Array(pl.Float64, priors.TERMS),
+    "home": pl.String(),
+    "variance": pl.List(pl.Float64),
+    "parameters": pl.Array(pl.Float64, PARAMETERS),
+    "scales": pl.String(),
 }
 
 
 @dataclass(frozen=True)
 class Family:
-    """`series` has a row per curve, sorted by block, with its tests and their Gaussian summary.
+    """`series` has a row per tested curve, with its tests as lists, in the order of `gather`.
 
-    `precision` and `shift` are the natural parameters of the surface's weights. `scatter` is the
-    typical specimen scatter at a steepness of one.
+    Its fitted columns, from which the sites follow, are the posterior mean `parameters`, each test's
+    `variance` of z, and the material's `scales`.
     """
 
-    surface: Surface
+    name: str
+    priors: Priors
     series: pl.DataFrame
-    spreads: np.ndarray
-    scatter: float
-    precision: np.ndarray
-    shift: np.ndarray
+    weights: Weights
 
     @classmethod
-    def untested(cls, surface: Surface) -> Self:
-        """The priors alone."""
-        series = pl.DataFrame(schema=_SERIES_SCHEMA)
-        nothing = np.empty(0)
-        size = surface.over(Descriptors.stated_in(series), nothing).design(nothing)[1].shape[-1]
-        return cls(
-            surface,
-            series,
-            spreads=priors.FAMILIES[surface.family].spreads,
-            scatter=priors.SCATTER,
-            precision=np.eye(size),
-            shift=np.zeros(size),
-        )
+    def untested(cls, name: str, priors: Priors) -> Self:
+        weights = Weights.standard(len(priors.families[name].weights[0]))
+        return cls(name, priors, pl.DataFrame(schema=_SERIES_SCHEMA), weights)
 
-    @cached_property
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of the surface's weights, and a square root of their covariance."""
-        root = np.linalg.inv(np.linalg.cholesky(self.precision)).T
-        return root @ (root.T @ self.shift), root
+    @property
+    def prior(self) -> FamilyPrior:
+        return self.priors.families[self.name]
 
-    def typical_scatter(self, steepness: np.ndarray) -> np.ndarray:
-        return self.scatter * np.sqrt(steepness)
+    def kin(self, materials: pl.Series, campaigns: pl.Series) -> pl.Series:
+        """Mark the series of these materials, and of all that share a home campaign with them or
+        have one of `campaigns` as theirs."""
+        home = self.series["home"]
+        own = home.filter(self.series["material"].is_in(materials.implode()))
+        return home.is_in(pl.concat([own, campaigns]).unique().implode())
+
+    def immaterial(self, materials: pl.Series) -> dict[str, set[str]]:
+        """The descriptors that the tests of each of these materials show not to matter."""
+        own = self.series.filter(pl.col("material").is_in(materials.implode())).drop_nulls("scales")
+        return {
+            material: {name for name, scale in json.loads(text).items() if scale < IMMATERIAL_SCALE}
+            for material, text in dict(own["material", "scales"].rows()).items()
+        }
+
+    def sites(self, series: pl.DataFrame) -> Sites:
+        likelihood = Likelihood(self.prior.spline, series, self.priors.outlier_z)
+        parameters = series["parameters"].to_numpy()
+        tests = likelihood.linearise(parameters)
+        return likelihood.sites(parameters, tests, flat(series, "variance"))
+
+    def message(self, series: pl.DataFrame) -> Weights:
+        """What whole campaigns have told the weights."""
+        materials = Materials(series, self.prior, self.priors)
+        designs = tested_designs(materials, materials.stored_scales())
+        return Solution(materials, designs, self.sites(series)).message
 
 
-class FittedSeries:
-    """Whole blocks of a family's series, as arrays from which any block can be solved again."""
+def gather(tests: pl.DataFrame) -> pl.DataFrame:
+    """Return one row per series, with its tests as lists and its material's `home` campaign.
 
-    def __init__(self, family: Family, series: pl.DataFrame) -> None:
-        self.family = family
-        self.materials = Materials(series)
-        self.curves = self.materials.curves
-        self.block = series["block"].to_numpy()
-        steepness = series["steepness"].to_numpy()
-        self.scales = term_scales(steepness, series["departure"].to_numpy())
-        self.precision = series["precision"].to_numpy().reshape(-1, priors.TERMS, priors.TERMS)
-        patch = family.surface.over(self.curves, series["pivot"].to_numpy())
-        mean, self.basis = patch.design(steepness)
-        self.shift = series["shift"].to_numpy() - np.einsum("stu,su->st", self.precision, mean)
-
-    def rows(self, block: int) -> np.ndarray:
-        return np.arange(*np.searchsorted(self.block, [block, block + 1]))
-
-    def solve(self, rows: np.ndarray) -> Blocks:
-        """`rows` is (blocks, series)."""
-        relative = combine(within_blocks(self.curves, rows), self.family.spreads)
-        return Blocks.condition(
-            relative, self.scales[rows], self.precision[rows], self.shift[rows], self.basis[rows]
-        )
+    A material starts with its best tested series at its most nearly ambient temperature. Sorting
+    makes the result independent of the order of the tests.
+    """
+    varying = [name for name in SERIES if tests[name].null_count() < len(tests)]
+    series = tests.sort(*varying, *OUTCOMES).group_by(*SERIES, "control", maintain_order=True).agg(OUTCOMES)
+    warming = np.nan_to_num(np.abs(series["temperature_c"].to_numpy() - AMBIENT_C)) // 15
+    counts = series["load"].list.len().to_numpy().astype(np.intp)
+    series = series[np.lexsort((-counts, warming, series["material"].rle_id().to_numpy()))]
+    return series.with_columns(home=pl.col("campaign").first().over("material"))
 
 
 def ungather(series: pl.DataFrame) -> pl.DataFrame:
     """Return one row per test again."""
-    return series.select(*SERIES, *OUTCOMES).explode(OUTCOMES)
-
-
-def within_blocks(curves: Descriptors, rows: np.ndarray) -> np.ndarray:
-    """The kernels among the series of each block; `rows` is (blocks, series)."""
-    return likeness(curves[rows[:, :, None]], curves[rows[:, None, :]])
-
-
-def batches(block: np.ndarray) -> list[np.ndarray]:
-    """Group sorted block numbers into row indices of shape (blocks, series), one for each size."""
-    _, starts, sizes = np.unique(block, return_index=True, return_counts=True)
-    return [starts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
-
-
-def blocks_linked_to(series: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    """Mark the series of every block that shares a material or a campaign with `rows`."""
-    names = ("material", "campaign")
-    tested, asked = (frame.select(pl.col(names).hash()).to_numpy().T for frame in (series, rows))
-    linked = np.isin(tested[0], asked[0]) | np.isin(tested[1], asked[1])
-    # A large material spans several blocks, and is only ever taken whole.
-    block = series["block"].to_numpy()
-    return pl.Series(np.isin(block, block[np.isin(tested[0], tested[0][linked])]))
+    return series.select(*SERIES, "control", *OUTCOMES).explode(OUTCOMES)

@@ -1,200 +1,153 @@
-"""Fit a family, or add tests to one, by refining curves, scatters and spreads in turn."""
+"""Fit a family, or add tests to one: renew the sites and solve the hierarchy in turn."""
 
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import Blocks, combine, term_scales
-from cyclewise.ml.life.falling import Falling
-from cyclewise.ml.life.family import (
-    Family,
-    FittedSeries,
-    batches,
-    blocks_linked_to,
-    ungather,
-    within_blocks,
-)
-from cyclewise.ml.life.likelihood import Residuals, Specimens
+from cyclewise.ml.life.coordinates import AXES
+from cyclewise.ml.life.family import Family, gather, ungather
+from cyclewise.ml.life.hierarchy import Solution, Weights, tested_design, tested_designs, weighted
+from cyclewise.ml.life.likelihood import Likelihood, Sites
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.regimes import Regimes
-from cyclewise.ml.life.series import gather
-from cyclewise.ml.life.surface import Surface
+from cyclewise.ml.life.priors import Priors
+from cyclewise.ml.life.spline import LEVEL, PARAMETERS, SCATTER, SLOPES
 
-LEAST_ROUNDS, MOST_ROUNDS = 6, 25
-# The fit has settled when no fracture's fitted life moves by this many decades in a round.
-TOLERANCE = 0.002
-# New tests that exceed this share of a family's could change its spreads, so they are learned anew.
+# The scales are chosen after this round, once the sites are near their final values.
+SCALES_ROUND, MOST_ROUNDS = 5, 30
+# The fit has settled when the curves' parameters are this near their targets, in posterior
+# deviations. In a large family, the share `STRAGGLERS` of the curves need not be.
+TOLERANCE, STRAGGLERS = 0.02, 0.005
+# A round goes this share of the way, and moves no log slope or log scatter by more than this.
+DAMPING, LONGEST_STEP = 0.85, 0.6
+# New tests that exceed this share of the others could move those too, so all are fitted again.
 REFIT_SHARE = 0.3
 
 
-def fit_family(name: str, tests: pl.DataFrame) -> Family:
-    return _Fit(name, tests, others=None).run()
+def refit(family: Family, tests: pl.DataFrame, dropped: pl.Series) -> Family:
+    """Replace the tests of the materials `dropped` by `tests`, which may hold new materials too.
 
-
-def update_family(family: Family, tests: pl.DataFrame) -> Family:
-    """Fit again only the blocks that the new tests touch, against what the rest have taught."""
-    name, series = family.surface.family, family.series
-    if len(tests) > REFIT_SHARE * series["log_load"].list.len().to_numpy().sum():
-        return fit_family(name, _joined(series, tests))
-    touched = blocks_linked_to(series, tests)
-    stale, kept = series.filter(touched), series.filter(~touched)
-    updated = _Fit(name, _joined(stale, tests), others=_without(family, stale)).run()
-    fresh = updated.series.with_columns(pl.col("block") + series["block"][-1] + 1)
-    return replace(updated, series=pl.concat([kept, fresh]))
-
-
-def _joined(series: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    if series.is_empty():
-        return tests
-    old = ungather(series)
-    return pl.concat([old, tests[old.columns]])
-
-
-def _without(family: Family, blocks: pl.DataFrame) -> Family:
-    """Take back what these blocks taught the surface."""
-    if blocks.is_empty():
-        return family
-    fitted = FittedSeries(family, blocks)
-    precision, shift = _surface_evidence([fitted.solve(rows) for rows in batches(fitted.block)])
-    return replace(family, precision=family.precision - precision, shift=family.shift - shift)
-
-
-def _surface_evidence(solved: list[Blocks]) -> tuple[np.ndarray, np.ndarray]:
-    precisions, shifts = zip(*(blocks.surface_evidence() for blocks in solved), strict=True)
-    return np.sum(precisions, axis=0), np.sum(shifts, axis=0)
-
-
-class _Fit:
-    """One run of the iteration. Steepness and departure are per material, scatter per regime.
-
-    `others` is what all other tests have taught. Without it, the family's spreads and typical
-    scatter are learned from these tests; with it, they stay as they are.
+    Only their campaigns are fitted again, against what the rest have told the weights.
     """
+    touched = family.kin(dropped, tests["campaign"])
+    stale, kept = family.series.filter(touched), family.series.filter(~touched)
+    unchanged = ~pl.col("material").is_in(dropped.implode())
+    if kept["load"].list.len().sum() * REFIT_SHARE < len(tests):
+        stale, kept = family.series, kept.clear()
+    if kept.is_empty():
+        cavity = Family.untested(family.name, family.priors).weights
+    else:
+        cavity = family.weights.plus(family.message(stale), -1) if len(stale) else family.weights
+    if len(again := stale.filter(unchanged)):
+        tests = pl.concat([ungather(again), tests], how="diagonal")
+    if tests.is_empty():
+        return replace(family, series=kept, weights=cavity)
+    fitted = Fit(family.name, family.priors, tests, cavity).run()
+    return replace(fitted, series=pl.concat([kept, fitted.series]))
 
-    def __init__(self, name: str, tests: pl.DataFrame, others: Family | None) -> None:
-        self.series = gather(tests, priors.FAMILIES[name])
-        materials = Materials(self.series)
-        curves, self.material = materials.curves, materials.owner
-        pivot = self.series["pivot"].to_numpy()
-        self.learns = others is None
-        self.others = self.family = others or Family.untested(Surface.around(name, curves, pivot))
-        self.patch = self.family.surface.over(curves, pivot)
-        self.regimes = Regimes(materials)
-        self.specimens = Specimens(self.series, self.material, self.regimes.of_series, pivot)
-        self.batches = batches(self.series["block"].to_numpy())
-        self.kernels = [within_blocks(curves, rows) for rows in self.batches]
-        self.steepness = self._mean(self.patch.typical_steepness(self.family.weights[0]))
-        self.departure = np.ones_like(self.steepness)
+
+class Fit:
+    """The iteration for some whole campaigns. `cavity` is what all other tests say of the weights."""
+
+    def __init__(self, name: str, priors: Priors, tests: pl.DataFrame, cavity: Weights) -> None:
+        self.name, self.priors, self.cavity = name, priors, cavity
+        prior = priors.families[name]
+        self.table = gather(tests)
+        self.materials = Materials(self.table, prior, priors)
+        self.likelihood = Likelihood(prior.spline, self.table, priors.outlier_z)
+        self.scales = np.ones(self.materials.is_trend.shape)
+        self.designs = tested_designs(self.materials, self.scales)
+        self.parameters = self._start()
+        self.covariance = np.zeros((len(self.table), PARAMETERS, PARAMETERS))
 
     def run(self) -> Family:
-        scatter = self.family.typical_scatter(self.steepness)[self.regimes.material]
-        self.specimens.start(scatter)
-        falling = Falling(self.material)
-        before = np.full(len(self.specimens.series), np.inf)
         for rounds in range(1, MOST_ROUNDS + 1):
-            precision, shift = self.specimens.evidence()
-            falling.add_to(precision, shift)
-            solved, terms, covariance = self._solve(precision, shift)
-            typical = self.patch.typical_steepness(self.family.weights[0])
-            falling.refine(terms, covariance, typical)
-            residuals = self.specimens.refine(terms, covariance, scatter)
-            fitted = self.specimens.fitted(terms)
-            moved = np.abs(fitted - before)[~self.specimens.runout].max(initial=0)
-            if rounds == MOST_ROUNDS or (rounds >= LEAST_ROUNDS and moved < TOLERANCE):
+            gaps = self.step()
+            if rounds == SCALES_ROUND:
+                self._choose_scales()
+            elif rounds > SCALES_ROUND and np.mean(gaps > TOLERANCE) <= STRAGGLERS:
                 break
-            before = fitted
-            self._learn_spreads(solved)
-            self._learn_steepness(terms, typical)
-            if self.learns:
-                self._learn_scatter(residuals)
-            scatter = self._scatter(residuals, residuals.robust, priors.SCATTER_WEIGHT)
-
-        series = self.series.with_columns(
-            steepness=self.steepness[self.material],
-            departure=self.departure[self.material],
-            scatter=self._cautious_scatter(residuals)[self.regimes.of_series],
-            # Borrowed degrees of freedom give way to the tests' own, rather than adding to them.
-            freedom=np.hypot(priors.SCATTER_WEIGHT, residuals.freedom)[self.regimes.of_series],
-            precision=precision.reshape(len(shift), -1),
-            shift=shift,
+        self.renew()
+        variance = pl.Series(self.variance).to_frame("variance").with_columns(
+            series=self.likelihood.series
+        ).group_by("series", maintain_order=True).agg("variance")["variance"]  # fmt: skip
+        series = self.table.with_columns(
+            variance, parameters=self.parameters, scales=self.materials.scales_as_text(self.scales)
         )
-        return replace(self.family, series=series)
+        return Family(self.name, self.priors, series, self.weights)
 
-    def _scales(self) -> np.ndarray:
-        return term_scales(self.steepness, self.departure)[self.material]
+    def renew(self) -> None:
+        """Renew the sites about the current parameters, and solve the hierarchy."""
+        tests = self.likelihood.linearise(self.parameters)
+        self.variance = self.likelihood.variance(tests, self.covariance)
+        self.sites = self.likelihood.sites(self.parameters, tests, self.variance)
+        self.solution = Solution(self.materials, self.designs, self.sites)
+        self.weights = self.cavity.plus(self.solution.message)
 
-    def _solve(
-        self, precision: np.ndarray, shift: np.ndarray
-    ) -> tuple[list[Blocks], np.ndarray, np.ndarray]:
-        """Renew the surface; return the blocks, and every series' terms and their covariance."""
-        terms, basis = self.patch.design(self.steepness[self.material])
-        shift = shift - np.einsum("stu,su->st", precision, terms)
-        arrays = (self._scales(), precision, shift, basis)
-        solved = [
-            Blocks.condition(combine(kernels, self.family.spreads), *(a[rows] for a in arrays))
-            for rows, kernels in zip(self.batches, self.kernels, strict=True)
-        ]
-        gain, pull = _surface_evidence(solved)
-        self.family = replace(
-            self.family, precision=self.others.precision + gain, shift=self.others.shift + pull
+    def step(self) -> np.ndarray:
+        """Move towards the posterior mean, and return how far off each series was."""
+        self.renew()
+        target = np.empty_like(self.parameters)
+        for design, effects in zip(self.designs, self.solution.materials, strict=True):
+            moments = self.solution.moments(design, effects, self.weights)
+            target[design.rows], self.covariance[design.rows] = moments
+        gap, materials = target - self.parameters, self.materials
+        longest = np.maximum.reduceat(np.abs(gap[:, SLOPES.start :]).max(axis=1), materials.starts)
+        share = LONGEST_STEP / np.maximum(longest, LONGEST_STEP / DAMPING)
+        self.parameters += share[materials.series.material, None] * gap
+        return np.abs(gap / np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))).max(axis=1)
+
+    def _start(self) -> np.ndarray:
+        """The prior's shape through each series' own tests, with a scatter that covers them."""
+        tests, parameters = self.likelihood, self.materials.series.prior_mean.copy()
+        spline = tests.spline
+        strength = spline.interpolate(spline.strengths(parameters), tests.series, tests.log_life)
+        residuals = pl.DataFrame({"series": tests.series, "broke": tests.broke}).with_columns(
+            residual=tests.log_load - strength
         )
-        covariance = np.empty_like(precision)
-        for rows, blocks in zip(self.batches, solved, strict=True):
-            offset, covariance[rows] = blocks.posterior(*self.family.weights)
-            terms[rows] += offset
-        return solved, terms, covariance
-
-    def _mean(self, per_series: np.ndarray) -> np.ndarray:
-        return np.bincount(self.material, per_series) / np.bincount(self.material)
-
-    def _learn_steepness(self, terms: np.ndarray, typical: np.ndarray) -> None:
-        own = np.maximum(self._mean(-terms[:, 1]), priors.LEAST_SCALE)
-        share = priors.OWN_STEEPNESS_SHARE
-        # Going only halfway keeps the scales, and the slopes that they govern, from oscillating.
-        self.steepness = np.sqrt(self.steepness * own**share * self._mean(typical) ** (1 - share))
-
-    def _learn_spreads(self, solved: list[Blocks]) -> None:
-        """One of MacKay's fixed-point steps, for the spreads and each material's departure."""
-        spreads, scales = self.family.spreads, self._scales()
-        evidence = np.empty((2, *spreads.shape, len(scales)))
-        for rows, kernels, blocks in zip(self.batches, self.kernels, solved, strict=True):
-            both = blocks.spread_evidence(*self.family.weights, scales[rows])
-            evidence[..., rows] = np.vecdot(both[:, None], kernels[:, None])
-        evidence *= spreads[..., None] ** 2
-
-        seen, expected = (np.bincount(self.material, part.sum((0, 1))) for part in evidence)
-        self.departure = priors.shrunk(
-            1.0, priors.DEPARTURE_WEIGHT, self.departure**2 * seen.clip(0), expected.clip(0)
+        broken = pl.col("residual").filter("broke")
+        shift, spread = (
+            residuals.group_by("series", maintain_order=True)
+            .agg(
+                shift=broken.median().fill_null(pl.max("residual").clip(lower_bound=0)),
+                spread=(broken - broken.median()).abs().median().fill_null(0),
+            )["shift", "spread"]
+            .to_numpy()
+            .T
         )
-        if self.learns:
-            seen, expected = evidence.sum(-1).clip(0)
-            spreads = priors.shrunk(
-                priors.FAMILIES[self.family.surface.family].spreads,
-                priors.SPREAD_WEIGHT,
-                spreads**2 * seen,
-                expected,
-            )
-            self.family = replace(self.family, spreads=spreads)
+        parameters[:, LEVEL] += shift
+        parameters[:, SCATTER] = np.log(np.hypot(np.exp(parameters[:, SCATTER]), spread / 2))
+        return parameters
 
-    def _scatter(self, residuals: Residuals, squares: np.ndarray, weight: float) -> np.ndarray:
-        typical = self.family.typical_scatter(self.steepness)
-        expected = self.regimes.expected_scatter(typical, residuals.robust, residuals.freedom)
-        return priors.shrunk(expected, weight, squares, residuals.freedom)
+    def _choose_scales(self) -> None:
+        """Weigh how far each material's batches and descriptors part its curves.
 
-    def _cautious_scatter(self, residuals: Residuals) -> np.ndarray:
-        """Other materials and regimes may widen a scatter, but hardly narrow it."""
-        weights = (priors.SCATTER_WEIGHT, priors.CAUTIOUS_SCATTER_WEIGHT)
-        return np.maximum(*(self._scatter(residuals, residuals.capped, w) for w in weights))
+        The scale of an axis is its posterior geometric mean, given the scales of the others.
+        """
+        materials, priors = self.materials, self.priors
+        coordinates, starts = materials.series.coordinates, materials.starts
+        varies = np.maximum.reduceat(coordinates, starts) > np.minimum.reduceat(coordinates, starts)
+        varies[:, : len(AXES)] &= materials.is_batch[:, : len(AXES)]
+        for material, axis in np.argwhere(varies):
+            is_batch = materials.is_batch[material, axis]
+            log_odds = np.log(priors.batch_odds if is_batch else priors.descriptor_odds)
+            for index, scale in enumerate(priors.scales):
+                self.scales[material, axis] = scale
+                log_odds[index] += self._log_evidence(material, self.sites)
+            odds = np.exp(log_odds - log_odds.max())
+            self.scales[material, axis] = np.exp(np.average(np.log(priors.scales), weights=odds))
+        if varies.any():
+            self.designs = tested_designs(materials, self.scales)
 
-    def _learn_scatter(self, residuals: Residuals) -> None:
-        """A Newton step on the log of the typical variance."""
-        family, typical = self.family, self.family.typical_scatter(self.steepness)
-        squares, freedom = map(self.regimes.pooled, (residuals.robust, residuals.freedom))
-        ratio = typical / priors.shrunk(typical, priors.SCATTER_WEIGHT, squares, freedom)
-        weight = priors.FAMILY_SCATTER_WEIGHT / priors.SCATTER_WEIGHT
-        gradient = np.sum(1 - ratio**2) + weight * 2 * np.log(priors.SCATTER / family.scatter)
-        curvature = np.sum(freedom / (priors.SCATTER_WEIGHT + freedom)) + weight
-        step = np.exp(np.clip(gradient / curvature, -1, 1) / 2)
-        self.family = replace(family, scatter=float(family.scatter * step))
+    def _log_evidence(self, material: int, sites: Sites) -> float:
+        """The log marginal likelihood of one material's sites, up to a constant."""
+        design = tested_design(self.materials, np.array([material]), self.scales)
+        inner, outer, shift = (part[0] for part in weighted(design, sites))
+        root = np.linalg.cholesky(self.weights.covariance)
+        effects, precise = (
+            np.hstack([own, shared[:, :PARAMETERS], shared[:, PARAMETERS:] @ root])
+            for own, shared in ((design.inner[0], design.outer[0]), (inner, outer))
+        )
+        shift = effects.T @ (shift[:, 0] - outer[:, PARAMETERS:] @ self.weights.mean)
+        precision = np.eye(len(shift)) + effects.T @ precise
+        return (shift @ np.linalg.solve(precision, shift) - np.linalg.slogdet(precision)[1]) / 2

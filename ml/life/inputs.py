@@ -1,78 +1,178 @@
 """Check frames in the vocabulary, and bring them to the one shape that the model reads."""
 
+import json
+import math
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.errors import ModelError
 
 LOAD_OF = {"strain": "strain_amplitude", "stress": "stress_amplitude_mpa"}
-HEAT = ["diameter_mm", "yield_strength_mpa", "tensile_strength_mpa", "elongation_pct"]
-SETUP = ["load_ratio", "strain_ratio", "frequency_hz", "hold_time_s"]
-NUMBERS = ["temperature_c", "slenderness", *HEAT, *SETUP]
-LABELS = ["loading", "environment"]
+RATIO_OF = {"strain": "strain_ratio", "stress": "load_ratio"}
+HEAT = [
+    "diameter_mm",
+    "yield_strength_mpa",
+    "tensile_strength_mpa",
+    "elongation_pct",
+    "modulus_gpa",
+]
+_RATES = ["frequency_hz", "strain_rate_per_s"]
+_GEOMETRY = ["slenderness", "stress_concentration", "thickness_mm"]
+NUMBERS = ["temperature_c", *_GEOMETRY, *HEAT, *RATIO_OF.values(), *_RATES, "hold_time_s"]
+LABELS = ["loading", "environment", "material_class", "surface", "joint", "treatment"]
 # Tests that agree in all of these differ only in load, so they lie on one curve.
-SERIES = ["material", "campaign", *NUMBERS, *LABELS]
-OUTCOMES = ["log_load", "log_life", "runout"]
+SERIES = ["material", "campaign", *NUMBERS, *LABELS, "descriptors"]
+# The other columns of the table `tests`, and those of an answer. They describe no specimen.
+NOT_DESCRIPTORS = {
+    *SERIES,
+    *LOAD_OF.values(),
+    *("control", "specimen", "cycles", "runout", "simulated", "notes", "trainable", "dataset"),
+    *("stable_stress_amplitude_mpa", "plastic_strain_amplitude", "yield_ratio", "log_life"),
+    *("test_id", "load_id", "condition_id", "curve_id", "replicates"),
+    *("cycles_mean", "log_life_mean"),
+}
 UNNAMED = "unnamed material"
+
+# A Polars or pandas frame.
+Frame = Any
+Descriptors = dict[str, float | str]
+
+
+def as_polars(frame: Frame) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
+        raise ModelError(f"Expected a Polars or pandas frame; got {type(frame).__name__}.")
+    return pl.from_pandas(frame.convert_dtypes(convert_integer=False))
+
+
+def read_series(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the columns of `SERIES`, in which null means that a value was not given."""
+    numbers = {name: _number(frame, name) for name in NUMBERS}
+    _refuse(numbers["slenderness"] <= 0, "slenderness must be above zero")
+    _refuse(numbers["temperature_c"] < -273.15, "temperature_c is below absolute zero")
+    _refuse(numbers["hold_time_s"] < 0, "hold_time_s cannot be negative")
+    for name in RATIO_OF.values():
+        _refuse(numbers[name] == 1, f"a {name} of 1 is a steady load, with no cycle")
+    # Tables write zero for a size, strength or rate that nobody measured.
+    for name in (*HEAT, *_RATES, *_GEOMETRY):
+        _refuse(numbers[name] < 0, f"{name} cannot be negative")
+        numbers[name] = np.where(numbers[name] > 0, numbers[name], np.nan)
+    columns = {
+        "material": _text(frame, "material").fill_null(UNNAMED),
+        "campaign": _text(frame, "campaign"),
+        **numbers,
+        **{name: _text(frame, name, lower=True) for name in LABELS},
+        "descriptors": _descriptors(frame),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def read_curves(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the columns of `SERIES` and `control`. The rows need no load."""
+    return read_series(frame).with_columns(control=_control(frame))
 
 
 def read_conditions(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return the columns of `SERIES`, with `control` and `log_load`."""
-    numbers = {name: _number(frame, name) for name in NUMBERS}
-    _refuse(numbers["slenderness"] <= 0, "slenderness must be above zero")
-    # Tables write zero for a size or strength that nobody measured.
-    numbers |= {name: np.where(numbers[name] > 0, numbers[name], np.nan) for name in HEAT}
-    is_strain, load = _load(frame)
-    return pl.DataFrame(
-        {
-            **numbers,
-            **{name: _text(frame, name, lower=True) for name in LABELS},
-            "material": _text(frame, "material").fill_null(UNNAMED),
-            "campaign": _text(frame, "campaign"),
-            "control": pl.Series(["stress", "strain"]).gather(is_strain.astype(np.int8)),
-            "log_load": np.log10(load),
-        },
-        nan_to_null=True,
-    )
+    """Return the columns of `SERIES`, with `control` and the controlled amplitude as `load`."""
+    curves = read_curves(frame)
+    is_strain = (curves["control"] == "strain").to_numpy()
+    load = np.where(is_strain, *(_number(frame, name) for name in LOAD_OF.values()))
+    _refuse(~(load > 0), _NO_LOAD)
+    return curves.with_columns(load=load)
 
 
 def read_tests(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return the conditions, with `log_life` and `runout`."""
+    """Return the conditions, with `cycles` and `runout`."""
     cycles = _number(frame, "cycles")
     _refuse(~(cycles > 0), "cycles must be a number above zero")
     runout = _number(frame, "runout", "true or false")
     return read_conditions(frame).with_columns(
         # Without a campaign, nothing says that two materials are akin.
         pl.col("campaign").fill_null(pl.col("material")),
-        log_life=np.log10(cycles),
+        cycles=cycles,
         runout=runout > 0,
     )
 
 
-def restore_tests(tests: pl.DataFrame, control: str) -> pl.DataFrame:
-    """The reverse of `read_tests`, for tests of one kind of control."""
-    load, cycles = ((10 ** pl.col(name)).round_sig_figs(12) for name in ("log_load", "log_life"))
-    loads = {name: pl.when(kind == control).then(load) for kind, name in LOAD_OF.items()}
-    return tests.select(*SERIES, "runout", control=pl.lit(control), **loads, cycles=cycles)
+def restore_tests(tests: pl.DataFrame) -> pl.DataFrame:
+    """The reverse of `read_tests`."""
+    loads = {name: pl.when(control=kind).then("load") for kind, name in LOAD_OF.items()}
+    return tests.select(*SERIES, "runout", "control", **loads, cycles="cycles")
 
 
-def _load(frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return whether each row is strain-controlled, and its controlled amplitude."""
-    strain, stress = (_number(frame, name) for name in LOAD_OF.values())
-    is_strain, unsaid = ~np.isnan(strain), np.ones(len(frame), dtype=bool)
-    if "control" in frame.columns:
-        control = _text(frame, "control", lower=True)
-        unsaid = control.is_null().to_numpy()
-        says_strain, says_stress = (control.eq_missing(name).to_numpy() for name in LOAD_OF)
-        _refuse(~(unsaid | says_strain | says_stress), "control must be strain or stress")
-        is_strain = np.where(unsaid, is_strain, says_strain)
+def distinct(frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each distinct row, and which of those each row is."""
+    # Sorting the hashes is several times quicker than grouping by two dozen columns.
+    _, first, which = np.unique(
+        frame.hash_rows().to_numpy(), return_index=True, return_inverse=True
+    )
+    order = np.argsort(first)
+    return first[order], np.argsort(order)[which]
+
+
+def decode(descriptors: str | None) -> Descriptors:
+    return json.loads(descriptors) if descriptors else {}
+
+
+def encode(descriptors: Descriptors) -> str | None:
+    return json.dumps(descriptors, sort_keys=True, ensure_ascii=False) if descriptors else None
+
+
+_NO_LOAD = "the strain_amplitude or stress_amplitude_mpa must be above zero"
+
+
+def _control(frame: pl.DataFrame) -> pl.Series:
+    has_strain, has_stress = (~np.isnan(_number(frame, name)) for name in LOAD_OF.values())
+    control = _text(frame, "control", lower=True)
+    unsaid = control.is_null().to_numpy()
+    says_strain, says_stress = (control.eq_missing(name).to_numpy() for name in LOAD_OF)
+    _refuse(~(unsaid | says_strain | says_stress), "control must be strain or stress")
     _refuse(
-        unsaid & is_strain & ~np.isnan(stress),
+        unsaid & has_strain & has_stress,
         "both amplitudes are given, so control must say which was controlled (strain or stress)",
     )
-    load = np.where(is_strain, strain, stress)
-    _refuse(~(load > 0), "the strain_amplitude or stress_amplitude_mpa must be above zero")
-    return is_strain, load
+    _refuse(unsaid & ~has_strain & ~has_stress, _NO_LOAD)
+    is_strain = np.where(unsaid, has_strain, says_strain)
+    return pl.Series(["stress", "strain"]).gather(is_strain.astype(np.int8))
+
+
+def _descriptors(frame: pl.DataFrame) -> pl.Series:
+    """Join the JSON column `descriptors` and every other column into one JSON object a row."""
+    names = [name for name in frame.columns if name == "descriptors" or name not in NOT_DESCRIPTORS]
+    names = [name for name in names if frame[name].null_count() < len(frame)]
+    if not names:
+        return pl.Series(dtype=pl.String).clear(len(frame))
+    if nested := [name for name in names if frame[name].dtype.is_nested()]:
+        raise ModelError(f"The descriptor {nested[0]} must hold numbers or text.")
+    first, which = distinct(frame[names])
+    encoded = []
+    for index, row in zip(first, frame[names][first].iter_rows(named=True), strict=True):
+        try:
+            given = {**decode(row.pop("descriptors", None)), **_without_nulls(row)}
+        except (ValueError, TypeError):
+            raise ModelError(f"Row {index + 1}: descriptors must be a JSON object.") from None
+        values = {name.strip().lower(): _value(value) for name, value in given.items()}
+        encoded.append(encode(_without_nulls(values)))
+    return pl.Series(encoded, dtype=pl.String).gather(which)
+
+
+def _without_nulls(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _value(given: object) -> float | str | None:
+    """A number however it was typed, or text whatever its case and spacing."""
+    if given is None:
+        return None
+    text = " ".join(str(given).lower().split())
+    try:
+        number = float(text)
+    except ValueError:
+        return text or None
+    return number if math.isfinite(number) else None if math.isnan(number) else text
 
 
 def _number(frame: pl.DataFrame, name: str, expected: str = "a finite number") -> np.ndarray:
@@ -85,15 +185,18 @@ def _number(frame: pl.DataFrame, name: str, expected: str = "a finite number") -
             (column.is_null() & frame[name].is_not_null()).to_numpy(), f"{name} must be {expected}"
         )
     values = column.to_numpy()
+    if name in RATIO_OF.values():
+        # A cycle from zero to compression has a ratio of either infinity.
+        return np.where(np.isinf(values), -np.inf, values)
     _refuse(np.isinf(values), f"{name} must be {expected}")
     return values
 
 
 def _text(frame: pl.DataFrame, name: str, *, lower: bool = False) -> pl.Series:
-    if name not in frame.columns:
+    if name not in frame.columns or frame[name].null_count() == len(frame):
         return pl.Series(dtype=pl.String).clear(len(frame))
     text = frame[name].cast(pl.String)
-    return text.str.to_lowercase() if lower else text
+    return text.str.strip_chars().str.to_lowercase() if lower else text
 
 
 def _refuse(broken: np.ndarray, rule: str) -> None:

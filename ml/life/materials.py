@@ -1,95 +1,141 @@
-"""What each material's tests have in common, and how that completes a question about it."""
+"""The curves of some materials as arrays: where each lies, and its prior mean."""
 
-from dataclasses import replace
+import json
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.descriptors import COLUMN, HEAT_COLUMNS, UNSAID, Descriptors
-from cyclewise.ml.life.temperatures import Temperatures
+from cyclewise.ml.life.coordinates import (
+    AXES,
+    AXIS,
+    NEW,
+    descriptor_axes,
+    descriptor_coordinates,
+    field_coordinates,
+    is_batch,
+)
+from cyclewise.ml.life.features import Features
+from cyclewise.ml.life.inputs import HEAT, NUMBERS, decode
+from cyclewise.ml.life.priors import DIRECTIONS, FamilyPrior, Priors
 
-TEMPERATURE = COLUMN["temperature_c"]
-NOT_FOUND = -1
+_HEAT_AXES = [AXIS[name] for name in HEAT]
+# Along these, curves drift apart without end. Along the others they soon become independent draws.
+_IS_TREND = np.array([name in NUMBERS and name not in HEAT for name in AXES])
+
+
+@dataclass(frozen=True)
+class Curves:
+    """An entry per curve. `coordinates` has the fields' axes, then its material's descriptors."""
+
+    material: np.ndarray
+    coordinates: np.ndarray
+    prior_mean: np.ndarray
+    regressors: np.ndarray
+    features: Features
 
 
 class Materials:
-    """The materials of a table of series, in which each material's rows are adjacent.
+    """A table of series in which each material's rows are adjacent, its best tested one first.
 
-    `curves` has an entry per series, `owner` is its material's number, and every other array has
-    an entry per material.
+    `series` has an entry per row, and the other arrays an entry per material.
     """
 
-    def __init__(self, series: pl.DataFrame) -> None:
-        stated = Descriptors.stated_in(series).or_ordinary()
-        is_first = stated.material != np.roll(stated.material, 1)
-        is_first[:1] = True
-        self.starts, self.owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-        self.least = np.fmin.reduceat(stated.numbers, self.starts)
-        self.greatest = np.fmax.reduceat(stated.numbers, self.starts)
-        self.one_campaign = np.equal(
-            *(bound.reduceat(stated.campaign, self.starts) for bound in (np.minimum, np.maximum))
-        )
-        self._stated = stated
-        self.temperatures = Temperatures(self.owner, stated.numbers[:, TEMPERATURE])
-        self.usual = self._usual(series["log_load"].list.len().to_numpy().astype(np.int64))
-        self.curves = self.complete(stated)
+    def __init__(self, table: pl.DataFrame, prior: FamilyPrior, priors: Priors) -> None:
+        self.table, self.prior, self.priors = table, prior, priors
+        owner = table["material"].rle_id().to_numpy().astype(np.intp)
+        self.sizes = np.bincount(owner)
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        self.names = table["material"].gather(self.starts)
+        given = field_coordinates(table)
+        recorded = np.add.reduceat(~np.isnan(given), self.starts, dtype=float)
+        with np.errstate(invalid="ignore"):
+            self.centre = np.add.reduceat(np.nan_to_num(given), self.starts) / recorded
+        self.always_recorded = recorded == self.sizes[:, None]
+        # A material takes after the others of the campaign that tested it best.
+        self.home_code = given[self.starts, AXIS["campaign"]]
+        self.home = np.unique(self.home_code, return_inverse=True)[1]
+        described = [decode(text) for text in table["descriptors"].to_list()]
+        tests = table["load"].list.len().to_list()
+        own = [slice(*ends) for ends in zip(self.starts, self.starts + self.sizes, strict=True)]
+        self.axes = [descriptor_axes(described[rows], tests[rows]) for rows in own]
+        self.descriptor_names = [set().union(*described[rows]) for rows in own]
+        self.width = max(map(len, self.axes))
+        self.series = self._place(table, given, owner)
 
-    def _usual(self, tests: np.ndarray) -> Descriptors:
-        """Each material's best tested curve at its most nearly ambient temperature."""
-        numbers = self._stated.numbers
-        order = np.lexsort((-tests, np.abs(numbers[:, TEMPERATURE]), self.owner))
-        usual = self._stated[order[self.starts]]
-        middle = (self.least + self.greatest) / 2
-        return replace(usual, numbers=np.where(np.isnan(usual.numbers), middle, usual.numbers))
+    def place(self, curves: pl.DataFrame, material: np.ndarray) -> Curves:
+        """Put other curves among those of their materials."""
+        return self._place(curves, field_coordinates(curves), material)
 
-    def find(self, curves: Descriptors) -> np.ndarray:
-        return find(curves.material, self.usual.material)
-
-    def complete(self, stated: Descriptors) -> Descriptors:
-        """Fill the gaps in curves of known materials from their tests, and others as ordinary."""
-        ordinary, found = stated.or_ordinary(), self.find(stated)
-        known = found != NOT_FOUND
-        if not known.any():
-            return ordinary
-        usual, unsaid = self.usual[found], np.isnan(stated.numbers)
+    def _place(self, curves: pl.DataFrame, given: np.ndarray, material: np.ndarray) -> Curves:
+        centre, unsaid = self.centre[material], np.isnan(given)
         # A value that the material's tests never recorded cannot be said to differ from theirs.
-        numbers = np.where(unsaid | np.isnan(usual.numbers), usual.numbers, stated.numbers)
-        self._follow_temperature(numbers, unsaid & known[:, None], found)
-        only_campaign = (stated.campaign == UNSAID) & self.one_campaign[found]
-        filled = {
-            "campaign": np.where(only_campaign, usual.campaign, stated.campaign),
-            "home": usual.campaign,
-            "labels": np.where(stated.labels == UNSAID, usual.labels, stated.labels),
-            "usual_labels": usual.labels,
-            "numbers": numbers,
-            "usual_numbers": usual.numbers,
-        }
-        new = np.flatnonzero(~known)
-        for name, values in filled.items():
-            values[new] = getattr(ordinary, name)[new]
-        return replace(stated, **filled)
+        filled = np.where(unsaid | np.isnan(centre), centre, given)
+        features = Features(curves, filled, self.priors)
+        is_new_heat = (unsaid & self.always_recorded[material])[:, _HEAT_AXES]
+        filled[:, _HEAT_AXES] = np.where(is_new_heat, NEW, filled[:, _HEAT_AXES])
+        described = descriptor_coordinates(
+            curves["descriptors"].to_list(), [self.axes[m] for m in material], self.width
+        )
+        prior = self.prior
+        return Curves(
+            material,
+            np.hstack([np.nan_to_num(filled), described]),
+            prior.mean + features.effect(prior.effects) @ prior.directions.T,
+            np.column_stack([features.column(name) for name in prior.effect_sd]),
+            features,
+        )
 
-    def _follow_temperature(self, numbers: np.ndarray, unsaid: np.ndarray, of: np.ndarray) -> None:
-        """Strengths fall with heat, so an unsaid one is read from the tests at that temperature."""
-        varies = self.greatest > self.least
-        for column in HEAT_COLUMNS:
-            rows = np.flatnonzero(unsaid[:, column] & varies[of, column])
-            found = self.temperatures.interpolate(
-                self._stated.numbers[:, column], np.mean, of[rows], numbers[rows, TEMPERATURE]
-            )
-            numbers[rows, column] = np.where(np.isnan(found), numbers[rows, column], found)
+    def axis_names(self, material: int) -> list[str]:
+        return [*AXES, *(axis.name for axis in self.axes[material])]
 
+    @cached_property
+    def is_trend(self) -> np.ndarray:
+        """(materials, axes)"""
+        is_trend = np.tile(np.append(_IS_TREND, [False] * self.width), (len(self.sizes), 1)) > 0
+        for row, axes in zip(is_trend, self.axes, strict=True) if self.width else ():
+            row[len(AXES) : len(AXES) + len(axes)] = [axis.is_number for axis in axes]
+        return is_trend
 
-def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Return the first position of each wanted code, or `NOT_FOUND`."""
-    if not len(among):
-        return np.full(len(wanted), NOT_FOUND)
-    order = np.argsort(among, kind="stable")
-    nearest = order[np.searchsorted(among, wanted, sorter=order).clip(max=len(among) - 1)]
-    return np.where(among[nearest] == wanted, nearest, NOT_FOUND)
+    @cached_property
+    def is_batch(self) -> np.ndarray:
+        """(materials, axes)"""
+        batches = np.zeros(self.is_trend.shape, dtype=bool)
+        batches[:, AXIS["campaign"]] = True
+        for row, axes in zip(batches, self.axes, strict=True) if self.width else ():
+            row[len(AXES) : len(AXES) + len(axes)] = [is_batch(axis.name) for axis in axes]
+        return batches
 
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """(materials, axes, directions): the prior variance along each axis, before any scale."""
+        spreads = self.prior.spreads
+        fields = np.broadcast_to(
+            [spreads[name] for name in AXES], (len(self.sizes), len(AXES), DIRECTIONS)
+        )
+        is_batch = self.is_batch[:, len(AXES) :, None]
+        own = np.where(is_batch, spreads["batch"], spreads["descriptor"])
+        return np.concatenate([fields, own], axis=1) ** 2
 
-def take(values: np.ndarray, found: np.ndarray, default: float = np.nan) -> np.ndarray:
-    """Return `values[found]`, with the default where nothing was found."""
-    # `NOT_FOUND` indexes the last entry, which is where the default goes.
-    return np.concatenate([values, np.full((1, *values.shape[1:]), default)])[found]
+    def stored_scales(self) -> np.ndarray:
+        """(materials, axes): the factor on each variance that the fit chose."""
+        scales = np.ones(self.is_trend.shape)
+        stored = self.table["scales"].gather(self.starts)
+        for material in stored.is_not_null().arg_true():
+            chosen = json.loads(stored[material])
+            names = self.axis_names(material)
+            scales[material, : len(names)] = [chosen.get(name, 1) for name in names]
+        return scales
+
+    def scales_as_text(self, scales: np.ndarray) -> pl.Series:
+        """The reverse of `stored_scales`, with an entry per series."""
+        texts: list[str | None] = [None] * len(scales)
+        for material in np.flatnonzero((scales != 1).any(axis=1)).tolist():
+            pairs = zip(self.axis_names(material), scales[material].tolist(), strict=False)
+            texts[material] = json.dumps({name: scale for name, scale in pairs if scale != 1})
+        return pl.Series(texts, dtype=pl.String).gather(self.series.material)
+
+    def is_learned(self) -> np.ndarray:
+        """Whether each material's campaign is one that the built-in effects were learned from."""
+        return np.isin(self.home_code, self.prior.learned_from)

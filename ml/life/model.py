@@ -1,30 +1,42 @@
 """`LifeModel`: the public face of the hierarchical model."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life import storage, support
-from cyclewise.ml.life.curves import Lives, cycles
+from cyclewise.ml.life import CEILING, FLOOR, storage
 from cyclewise.ml.life.family import Family, ungather
+from cyclewise.ml.life.features import family_of
+from cyclewise.ml.life.fitting import refit
 from cyclewise.ml.life.inputs import (
     LOAD_OF,
-    SERIES,
     UNNAMED,
+    Frame,
+    as_polars,
     read_conditions,
+    read_curves,
     read_tests,
     restore_tests,
 )
-from cyclewise.ml.life.posterior import Posterior
-from cyclewise.ml.life.surface import Surface
+from cyclewise.ml.life.priors import Priors, built_in
+from cyclewise.ml.life.questions import Part, by_family, parts
+from cyclewise.ml.life.shape import SHAPE, fit_shape
+
+Cycles = float | Sequence[float] | np.ndarray | pl.Series
+Columns = dict[str, np.ndarray | pl.Series]
+# A material belongs to the first of these that any of its tests suggests.
+_PRECEDENCE = pl.Enum(["bars", "welded", "printed", "strain", "stress"])
+_ONE_SD = NormalDist().cdf(-1)
 
 
 class LifeModel:
-    """Predicts fatigue life, with intervals, by borrowing across materials and conditions.
+    """Predicts fatigue life and strength, with intervals, by borrowing across materials.
+
+    Frames are Polars or pandas, in the vocabulary. Any other column of the tests is a descriptor.
 
     >>> tests = pl.DataFrame(
     ...     {"material": "A", "strain_amplitude": [0.01, 0.02, 0.04], "cycles": [400, 90, 20]}
@@ -34,102 +46,205 @@ class LifeModel:
     True
     """
 
-    def __init__(self) -> None:
+    def __init__(self, priors: Priors | None = None) -> None:
+        self.priors = priors or built_in()
         self._families: dict[str, Family] = {}
 
-    def fit(self, tests: pl.DataFrame) -> Self:
-        """Learn from these tests alone, and return this model."""
+    def fit(self, tests: Frame) -> Self:
+        """Learn from these tests and the built-in priors, and return this model."""
+        tests = as_polars(tests)
         if tests.is_empty():
             raise ModelError("There are no tests to fit the life model to.")
-        self._families = _learn({}, read_tests(tests))
+        self._families = {}
+        self._families = self._learn(read_tests(tests), pl.Series(dtype=pl.String))
         return self
 
-    def update(self, new_tests: pl.DataFrame) -> Self:
-        """Return a new model that also knows these tests. This one is unchanged."""
-        model = type(self)()
-        model._families = _learn(self._fitted(), read_tests(new_tests))
+    def update(self, new_tests: Frame, replacing: Sequence[str] = ()) -> Self:
+        """Return a new model that also knows these tests. This one is unchanged.
+
+        It forgets the earlier tests of the materials in `replacing`.
+        """
+        self._fitted()
+        model = type(self)(self.priors)
+        forgotten = pl.Series(replacing, dtype=pl.String)
+        model._families = self._learn(read_tests(as_polars(new_tests)), forgotten)
         return model
 
-    def predict(self, conditions: pl.DataFrame, level: float = 0.9) -> pl.DataFrame:
+    def predict(self, conditions: Frame, level: float = 0.9) -> pl.DataFrame:
         """Return the median life of each row, and an interval for a new specimen's.
 
         `scatter_log10` is the deviation of specimens about the true curve, and `curve_sd_log10`
-        that of the curve itself. `extrapolates_in` names what lies outside the material's tests.
+        that of the curve itself, both towards shorter lives. `extrapolates_in` names what lies
+        outside the material's tests. `static_failure` marks a peak above the material's strength.
         """
         return self.assess(conditions, level=level).drop("cycles_design")
 
     def design_life(
-        self, conditions: pl.DataFrame, survival: float = 0.95, confidence: float = 0.90
+        self, conditions: Frame, survival: float = 0.95, confidence: float = 0.90
     ) -> np.ndarray:
         """Return the cycles that a share `survival` of specimens outlast, with this confidence."""
-        lives = self.assess(conditions, survival=survival, confidence=confidence)
-        return lives["cycles_design"].to_numpy(writable=True)
+        _check_shares(survival=survival, confidence=confidence)
+        return self._lives(conditions, lambda part: part.quantiles.design(survival, confidence))
+
+    def median_life(self, conditions: Frame) -> np.ndarray:
+        return self._lives(conditions, lambda part: part.quantiles.median)
 
     def assess(
         self,
-        conditions: pl.DataFrame,
+        conditions: Frame,
         *,
         level: float = 0.9,
         survival: float = 0.95,
         confidence: float = 0.90,
     ) -> pl.DataFrame:
         """Return `predict`'s columns and `cycles_design`, for the cost of one of them."""
-        for name, value in {"level": level, "survival": survival, "confidence": confidence}.items():
-            if not 0 < value < 1:
-                raise ModelError(f"{name} must lie between 0 and 1, such as 0.9; got {value}.")
-        parts = [pl.DataFrame(schema=_ASSESSMENT)]
-        for question in self._questions(conditions):
-            lives, reasons = question.lives(), question.extrapolates_in()
-            columns = [
-                question.rows,
-                cycles(lives.median),
-                cycles(lives.quantile((1 - level) / 2)),
-                cycles(lives.quantile((1 + level) / 2)),
-                lives.scatter,
-                lives.curve_sd,
-                reasons != "",
-                reasons,
-                cycles(lives.design(survival, confidence)),
+        _check_shares(level=level, survival=survival, confidence=confidence)
+        table = read_conditions(as_polars(conditions))
+        loads = table["load"].to_numpy()
+
+        def answer(part: Part) -> Columns:
+            log_load, quantiles = np.log10(loads[part.rows]), part.quantiles
+            median, lower, upper, weak, low, design = (
+                part.log_life(strengths, log_load)
+                for strengths in (
+                    quantiles.median,
+                    quantiles.specimen((1 - level) / 2),
+                    quantiles.specimen((1 + level) / 2),
+                    quantiles.scattered(-1),
+                    quantiles.curve(_ONE_SD),
+                    quantiles.design(survival, confidence),
+                )
+            )
+            load = LOAD_OF[table["control"][int(part.rows[0])]]
+            reasons = part.support.extrapolates_in(load, part.curve, log_load)
+            return {
+                "cycles_median": _cycles(median),
+                "cycles_lower": _cycles(lower),
+                "cycles_upper": _cycles(upper),
+                "scatter_log10": median - weak,
+                "curve_sd_log10": median - low,
+                "extrapolated": reasons != "",
+                "extrapolates_in": reasons,
+                "static_failure": loads[part.rows] > part.posterior.static_limits[0][part.curve],
+                "cycles_design": _cycles(design),
+            }
+
+        return self._gather(table, answer, _ASSESSMENT)
+
+    def strength(
+        self,
+        conditions: Frame,
+        cycles: Cycles,
+        *,
+        level: float = 0.9,
+        survival: float = 0.95,
+        confidence: float = 0.90,
+    ) -> pl.DataFrame:
+        """Return the fatigue strength at a life: the amplitudes at which `assess` gives it.
+
+        The conditions need `control`, or a load that shows it. `median_lower` and `median_upper`
+        bound the true median, and `load_lower` and `load_upper` a new specimen's strength. The
+        deviations are in decades of load.
+        """
+        _check_shares(level=level, survival=survival, confidence=confidence)
+        table = read_curves(as_polars(conditions))
+        log_life = _log_lives(cycles, len(table))
+
+        def answer(part: Part) -> Columns:
+            quantiles, ends = part.quantiles, ((1 - level) / 2, (1 + level) / 2)
+            tables = [
+                quantiles.median,
+                *map(quantiles.specimen, ends),
+                quantiles.design(survival, confidence),
+                *map(quantiles.curve, ends),
+                np.sqrt(quantiles.variance),
+                quantiles.median - quantiles.scattered(-1),
             ]
-            parts.append(pl.DataFrame(dict(zip(_ASSESSMENT, columns, strict=True))))
-        return pl.concat(parts).sort("row").drop("row")
+            *loads, sd, scatter = (part.log_load(one, log_life[part.rows]) for one in tables)
+            return dict(zip(_STRENGTH, [*10 ** np.array(loads), sd, scatter], strict=True))
 
-    def curve_covariance(self, conditions: pl.DataFrame) -> np.ndarray:
+        return self._gather(table, answer, dict.fromkeys(_STRENGTH, pl.Float64))
+
+    def survival(self, conditions: Frame, cycles: Cycles) -> np.ndarray:
+        """Return the chance that a new specimen outlasts `cycles`. It agrees with `predict`."""
+        table = read_conditions(as_polars(conditions))
+        log_life, log_load = _log_lives(cycles, len(table)), np.log10(table["load"].to_numpy())
+        chances = np.empty(len(table))
+        for part in self._parts(table):
+            lives, loads = log_life[part.rows], log_load[part.rows]
+            strengths = np.array(
+                [part.log_load(part.quantiles.specimen(1 / (1 + np.exp(-x))), lives) for x in _LOGITS]
+            )  # fmt: skip
+            above = np.clip((strengths < loads).sum(axis=0), 1, len(_LOGITS) - 1)
+            low, high = (strengths[index, np.arange(len(loads))] for index in (above - 1, above))
+            share = np.clip((loads - low) / np.maximum(high - low, 1e-12), 0, 1)
+            logit = _LOGITS[above - 1] + share * np.diff(_LOGITS)[above - 1]
+            chances[part.rows] = 1 / (1 + np.exp(logit))
+        return chances
+
+    def shape(self, conditions: Frame, level: float = 0.9) -> pl.DataFrame:
+        """Return the two lines that best follow each row's curve: see `shape.fit_shape`."""
+        _check_shares(level=level)
+        table = read_curves(as_polars(conditions))
+        return self._gather(table, lambda part: fit_shape(part, level), SHAPE)
+
+    def static_limit(self, conditions: Frame) -> np.ndarray:
+        """Return the amplitude at which each row's peak reaches the material's strength, or inf."""
+        table = read_curves(as_polars(conditions))
+        limits = np.empty(len(table))
+        for part in self._parts(table):
+            limits[part.rows] = part.posterior.static_limits[0][part.curve]
+        return limits
+
+    def strength_covariance(self, conditions: Frame, cycles: Cycles) -> np.ndarray:
+        """Return the covariance of median log10 strength among conditions of one material."""
+        table = read_curves(as_polars(conditions))
+        part = self._joint(table)
+        return part.posterior.joint_covariance(part.curve, _log_lives(cycles, len(table)))
+
+    def curve_covariance(self, conditions: Frame) -> np.ndarray:
         """Return the covariance of median log10 life among conditions of one material."""
-        questions = list(self._questions(conditions))
-        if len(questions) != 1 or questions[0].asked["material"].n_unique() != 1:
-            raise ModelError("The conditions must be of one material and one kind of load.")
-        (only,) = questions
-        return only.posterior.joint_covariance(only.curve, only.log_load)
+        table = read_conditions(as_polars(conditions))
+        part, log_load = self._joint(table), np.log10(table["load"].to_numpy())
+        median = part.log_life(part.quantiles.median, log_load)
+        deviation = median - part.log_life(part.quantiles.curve(_ONE_SD), log_load)
+        covariance = part.posterior.joint_covariance(part.curve, median)
+        scale = deviation / np.sqrt(np.diag(covariance))
+        return covariance * np.outer(scale, scale)
 
-    def tested_loads(self, conditions: pl.DataFrame) -> np.ndarray:
+    def tested_loads(self, conditions: Frame) -> np.ndarray:
         """Return (least, greatest) load that each row's material was tested at, or NaN.
 
         The range follows the temperature and the kind of test, where the material had several.
         """
-        loads = np.empty((len(conditions), 2))
-        for question in self._questions(conditions):
-            tested = question.posterior.tested_loads().take(question.curve)
-            loads[question.rows] = 10 ** np.column_stack([tested.least, tested.greatest])
+        table = read_curves(as_polars(conditions))
+        loads = np.empty((len(table), 2))
+        for part in self._parts(table):
+            loads[part.rows] = 10 ** part.support.tested[part.curve]
         return loads
+
+    def complete(self, conditions: Frame, *, strict: bool = False) -> pl.DataFrame:
+        """Return `SERIES` and `control` for each row, as the model reads them: see `completion`."""
+        table = read_curves(as_polars(conditions))
+        groups = list(by_family(self.priors, self._fitted(), table, strict=strict))
+        if not groups:
+            return table
+        order = np.argsort(np.concatenate([rows for _, rows, _ in groups]))
+        return pl.concat(completed for *_, completed in groups)[order]
 
     def tests_of(self, material: str | None) -> pl.DataFrame:
         """Return the tests of one material that the model was fitted on, in the vocabulary."""
-        parts = []
-        for name, family in self._fitted().items():
-            series = family.series.filter(pl.col("material") == (material or UNNAMED))
-            parts.append(
-                restore_tests(ungather(series), "stress" if name == "stress" else "strain")
-            )
-        return pl.concat(parts)
+        own = (f.series.filter(material=material or UNNAMED) for f in self._fitted().values())
+        return restore_tests(ungather(pl.concat(own)))
 
     def to_bytes(self) -> bytes:
-        return storage.dump(self._fitted())
+        return storage.dump(self.priors, self._fitted())
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        model = cls()
-        model._families = storage.load(stored)
+        priors, families = storage.load(stored)
+        model = cls(priors)
+        model._families = families
         return model
 
     def _fitted(self) -> dict[str, Family]:
@@ -137,85 +252,80 @@ class LifeModel:
             raise ModelError("The life model has not been fitted to any tests.")
         return self._families
 
-    def _questions(self, conditions: pl.DataFrame) -> Iterator["_Question"]:
-        families = self._fitted()
-        table = read_conditions(conditions).with_row_index("row")
-        is_bar = _known(families, "buckling") | (
-            pl.col("slenderness").is_not_null() & ~_known(families, "strain")
-        )
-        for name, rows in _by_family(table, is_bar):
-            # Sorting the hashes is several times quicker than grouping by sixteen columns.
-            _, first, curve = np.unique(
-                rows[SERIES].hash_rows().to_numpy(), return_index=True, return_inverse=True
-            )
-            asked = rows[SERIES][first]
-            yield _Question(
-                rows["row"].to_numpy(),
-                curve,
-                rows["log_load"].to_numpy(),
-                LOAD_OF[rows["control"][0]],
-                asked,
-                Posterior(families.get(name) or Family.untested(Surface.textbook(name)), asked),
-            )
+    def _learn(self, tests: pl.DataFrame, forgotten: pl.Series) -> dict[str, Family]:
+        """Fit every material that has new tests again, with its earlier ones."""
+        changed = pl.concat([tests["material"].unique(), forgotten])
+        earlier = {
+            name: family.series.filter(pl.col("material").is_in(changed.implode()))
+            for name, family in self._families.items()
+        }
+        kept = ~pl.col("material").is_in(forgotten.implode())
+        again = [ungather(own) for series in earlier.values() if len(own := series.filter(kept))]
+        tests = pl.concat([tests, *again], how="diagonal")
+        names = tests.select("material", "control", name=family_of(tests).cast(_PRECEDENCE))
+        names = names.select(pl.min("name").over("material", "control").cast(pl.String))["name"]
+        families = dict(self._families)
+        for name in {*names.unique(), *(name for name, own in earlier.items() if len(own))}:
+            family = families.get(name) or Family.untested(name, self.priors)
+            families[name] = refit(family, tests.filter(names == name), changed)
+        return {name: families[name] for name in sorted(families) if len(families[name].series)}
+
+    def _parts(self, table: pl.DataFrame) -> Iterator[Part]:
+        return parts(self.priors, self._fitted(), table)
+
+    def _joint(self, table: pl.DataFrame) -> Part:
+        found = list(parts(self.priors, self._fitted(), table, joint=True))
+        if len(found) != 1 or table["material"].n_unique() != 1:
+            raise ModelError("The conditions must be of one material and one kind of load.")
+        return found[0]
+
+    def _lives(self, conditions: Frame, strengths: Callable[[Part], np.ndarray]) -> np.ndarray:
+        table = read_conditions(as_polars(conditions))
+        log_load, log_life = np.log10(table["load"].to_numpy()), np.empty(len(table))
+        for part in self._parts(table):
+            log_life[part.rows] = part.log_life(strengths(part), log_load[part.rows])
+        return _cycles(log_life)
+
+    def _gather(
+        self, table: pl.DataFrame, answer: Callable[[Part], Columns], schema: dict
+    ) -> pl.DataFrame:
+        frames, rows = [pl.DataFrame(schema=schema)], [np.empty(0, np.intp)]
+        for part in self._parts(table):
+            frames.append(pl.DataFrame(answer(part), nan_to_null=True))
+            rows.append(part.rows)
+        return pl.concat(frames)[np.argsort(np.concatenate(rows), kind="stable")]
 
 
 _ASSESSMENT = {
-    "row": pl.UInt32,
-    "cycles_median": pl.Float64,
-    "cycles_lower": pl.Float64,
-    "cycles_upper": pl.Float64,
-    "scatter_log10": pl.Float64,
-    "curve_sd_log10": pl.Float64,
+    **dict.fromkeys(["cycles_median", "cycles_lower", "cycles_upper"], pl.Float64),
+    **dict.fromkeys(["scatter_log10", "curve_sd_log10"], pl.Float64),
     "extrapolated": pl.Boolean,
     "extrapolates_in": pl.String,
+    "static_failure": pl.Boolean,
     "cycles_design": pl.Float64,
 }
+_STRENGTH = [
+    *("load_median", "load_lower", "load_upper", "load_design", "median_lower", "median_upper"),
+    *("load_sd_log10", "load_scatter_log10"),
+]
+# Chances are interpolated between these log odds, and so lie between 6e-6 and 1 - 6e-6.
+_LOGITS = 12 * np.sinh(np.linspace(-2, 2, 49)) / np.sinh(2)
 
 
-@dataclass(frozen=True)
-class _Question:
-    """The rows of one family. Row `rows[i]` asks about curve `asked[curve[i]]`."""
-
-    rows: np.ndarray
-    curve: np.ndarray
-    log_load: np.ndarray
-    load: str
-    asked: pl.DataFrame
-    posterior: Posterior
-
-    def lives(self) -> Lives:
-        return Lives.at(self.posterior.beliefs(), self.curve, self.log_load)
-
-    def extrapolates_in(self) -> pl.Series:
-        flags = {name: flag[self.curve] for name, flag in self.posterior.outside().items()}
-        beyond = self.posterior.tested_loads().take(self.curve).excludes(self.log_load)
-        apart = self.posterior.surrounded_loads().take(self.curve).excludes(self.log_load)
-        pair = apart & ~beyond & ~flags["slenderness"]
-        return support.as_text({self.load: beyond, support.UNTESTED_PAIR: pair} | flags)
+def _check_shares(**shares: float) -> None:
+    for name, value in shares.items():
+        if not 0 < value < 1:
+            raise ModelError(f"{name} must lie between 0 and 1, such as 0.9; got {value}.")
 
 
-def _learn(families: dict[str, Family], tests: pl.DataFrame) -> dict[str, Family]:
-    # Fitting needs SciPy, which a command that only predicts must not wait for.
-    from cyclewise.ml.life.fitting import fit_family, update_family
-
-    is_bar = _known(families, "buckling") | (
-        pl.col("slenderness").is_not_null().any().over("material", "control")
-        & ~_known(families, "strain")
-    )
-    return families | {
-        name: update_family(families[name], rows) if name in families else fit_family(name, rows)
-        for name, rows in _by_family(tests, is_bar)
-    }
+def _log_lives(cycles: Cycles, count: int) -> np.ndarray:
+    lives = np.asarray(cycles, dtype=float)
+    if lives.size not in (1, count) or not ((lives >= FLOOR) & (lives <= CEILING)).all():
+        raise ModelError(
+            f"Give one life, or one for each row, between {FLOOR:g} and {CEILING:g} cycles."
+        )
+    return np.broadcast_to(np.log10(lives), count)
 
 
-def _known(families: dict[str, Family], name: str) -> pl.Expr:
-    if name not in families:
-        return pl.lit(False)
-    return pl.col("material").is_in(families[name].series["material"].implode())
-
-
-def _by_family(table: pl.DataFrame, is_bar: pl.Expr) -> list[tuple[str, pl.DataFrame]]:
-    buckles = (pl.col("control") == "strain") & is_bar
-    family = pl.when(buckles).then(pl.lit("buckling")).otherwise("control")
-    parts = table.with_columns(family=family).partition_by("family")
-    return [(part["family"][0], part) for part in parts]
+def _cycles(log_life: np.ndarray) -> np.ndarray:
+    return np.clip(10**log_life, FLOOR, CEILING)

@@ -1,204 +1,129 @@
-"""What a fitted family believes about any curves, tested or not."""
+"""The posterior of the curves that a question asks about."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
-from itertools import combinations_with_replacement
-from typing import TypeVar
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
-from cyclewise.ml.life import priors
-from cyclewise.ml.life.blocks import combine, term_scales
-from cyclewise.ml.life.curves import Beliefs
-from cyclewise.ml.life.descriptors import Descriptors
-from cyclewise.ml.life.family import Family, FittedSeries, blocks_linked_to
-from cyclewise.ml.life.likeness import likeness
-from cyclewise.ml.life.materials import NOT_FOUND, find, take
-from cyclewise.ml.life.regimes import Regimes
-from cyclewise.ml.life.support import LoadRange, outside
-from cyclewise.ml.life.surface import by_term
-
-# Curves are handled this many at a time, so that the work stays in the processor's cache.
-CHUNK = 1024
-CHUNKS_WORTH_THREADS, MOST_THREADS = 8, 4
-# A curve may bend over its material's fractures, and at least this many decades of life each way.
-LEAST_REACH = 0.4
-
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class _Block:
-    """A solved block, laid out for prediction. Arrays start (terms, series)."""
-
-    curves: Descriptors
-    scales: np.ndarray
-    pull: np.ndarray
-    surface: np.ndarray
-    gain: np.ndarray
-
-    @classmethod
-    def solve(cls, fitted: FittedSeries, block: int) -> "_Block":
-        rows = fitted.rows(block)
-        solved, (weights, root) = fitted.solve(rows[None]), fitted.family.weights
-        pairs = (len(rows), priors.TERMS)
-        return cls(
-            fitted.curves[rows],
-            fitted.scales[rows].T,
-            pull=solved.unexplained(weights).reshape(pairs).T.copy(),
-            surface=(solved.gained_basis @ root).reshape(*pairs, -1).swapaxes(0, 1).copy(),
-            gain=solved.gain.reshape(*pairs, *pairs).transpose(1, 0, 3, 2).copy(),
-        )
-
-
-@dataclass(frozen=True)
-class _Projection:
-    """Curves seen from one block. Arrays start (terms, curves).
-
-    `surface` is each term's response to the doubt that is left in the surface, and `cross` its
-    prior covariance with the same term of the block's series.
-    """
-
-    terms: np.ndarray
-    surface: np.ndarray
-    cross: np.ndarray
+from cyclewise.ml.life.family import Family
+from cyclewise.ml.life.hierarchy import (
+    CHUNK,
+    Conditional,
+    DesignMatrix,
+    Solution,
+    batches,
+    tested_designs,
+)
+from cyclewise.ml.life.inputs import SERIES, decode, encode
+from cyclewise.ml.life.kernels import Kernels
+from cyclewise.ml.life.likelihood import Sites
+from cyclewise.ml.life.materials import Materials
+from cyclewise.ml.life.quantiles import Quantiles
+from cyclewise.ml.life.spline import PARAMETERS
+from cyclewise.ml.life.static import static_limits
 
 
 class Posterior:
-    """The curves named by `asked`, a frame with the columns of `SERIES`."""
+    """`asked` has the columns of `SERIES` and `control`, with a row for each curve.
 
-    def __init__(self, family: Family, asked: pl.DataFrame) -> None:
-        self.family = family
-        series = family.series.filter(blocks_linked_to(family.series, asked))
-        self.fitted = FittedSeries(family, series)
-        materials = self.fitted.materials
-        self.stated = Descriptors.stated_in(asked)
-        self.curves = materials.complete(self.stated)
-        found = materials.find(self.stated)
-        self._tested, broken = LoadRange.of_series(series)
-        self.broken = broken.merged(materials.starts).take(found)
+    A curve of an untested material stands alone, as that material's only series. With `joint`, they
+    are all curves of one material.
+    """
 
-        # A new material joins the block of its campaign, if that is known.
-        own = take(materials.starts, found, NOT_FOUND)
-        nearest = np.where(
-            own == NOT_FOUND, find(self.curves.campaign, self.fitted.curves.campaign), own
+    def __init__(self, family: Family, asked: pl.DataFrame, *, joint: bool = False) -> None:
+        self.family, self.spline = family, family.prior.spline
+        tested = family.series.filter(family.kin(asked["material"], asked["campaign"]))
+        names = tested["material"].unique(maintain_order=True)
+        found = asked["material"].replace_strict(names, range(len(names)), default=-1).to_numpy()
+        self.is_known = found >= 0
+        new = asked.filter(~self.is_known).head(1 if joint else len(asked))
+        stand_ins = new.select(SERIES).with_columns(
+            material=pl.format("\0{}", pl.int_range(pl.len())),
+            load=pl.lit([], pl.List(pl.Float64)),
         )
-        self.first_block = take(self.fitted.block, nearest, NOT_FOUND)
-        last_block = np.maximum.reduceat(self.fitted.block, materials.starts)
-        self.last_block = np.maximum(take(last_block, found, NOT_FOUND), self.first_block)
-        self.pivot = take(series["pivot"].to_numpy(), nearest, family.surface.pivot)
+        table = pl.concat([tested, stand_ins], how="diagonal") if len(new) else tested
+        self.materials = materials = Materials(table, family.prior, family.priors)
+        position = np.minimum(np.cumsum(~self.is_known), len(new)) - 1
+        owner = np.where(self.is_known, found, len(names) + position).astype(np.intp)
+        self.asked = self._within_record(asked, owner)
+        self.curves = materials.place(self.asked, owner)
+        self._tested = tested
 
-        # A kind of test that the material never had takes its widest scatter, as a mere belief.
-        self._regimes, scatters = Regimes(materials), series["scatter"].to_numpy()
-        scatter, freedom = self._regimes.greatest(
-            self.curves, scatters, series["freedom"].to_numpy()
-        )
-        widest = take(np.maximum.reduceat(scatters, materials.starts), found)
-        self.scatter = np.fmin(scatter, widest)
-        self.freedom = np.nan_to_num(freedom, nan=priors.SCATTER_WEIGHT)
-        self.steepness = take(series["steepness"].to_numpy(), own)
-        for rows in _chunks(np.flatnonzero(own == NOT_FOUND)):
-            patch = family.surface.over(self.curves[rows], self.pivot[rows])
-            self.steepness[rows] = patch.typical_steepness(family.weights[0])
-            self.scatter[rows] = family.typical_scatter(self.steepness[rows])
-        self.scales = term_scales(self.steepness, take(series["departure"].to_numpy(), own, 1.0))
+    @cached_property
+    def quantiles(self) -> Quantiles:
+        count = len(self.asked)
+        mean, covariance = np.empty((count, PARAMETERS)), np.empty((count, PARAMETERS, PARAMETERS))
+        directions = self.family.prior.directions
+        for design, effects, kernels, factors in self._designs():
+            rows = design.rows
+            mean[rows], explained = self._solution.moments(design, effects, self.family.weights)
+            left = kernels.unexplained(self.curves.coordinates[rows], factors)
+            covariance[rows] = explained + directions * left.mT[:, :, None] @ directions.T
+        return Quantiles(self.spline, mean, covariance, np.log10(self.static_limits[1]))
 
-    def tested_loads(self) -> LoadRange:
-        return self._tested.around(self.curves, self.fitted.materials, self._regimes)
+    @cached_property
+    def static_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        return static_limits(self.asked, self._tested)
 
-    def surrounded_loads(self) -> LoadRange:
-        return self._tested.across_slenderness(self.curves, self.fitted.materials)
-
-    def outside(self) -> dict[str, np.ndarray]:
-        return outside(self.stated, self.fitted.materials, self.broken)
-
-    def beliefs(self) -> Beliefs:
-        count = len(self.pivot)
-        terms = np.empty((count, priors.TERMS))
-        covariance = np.full((count, priors.TERMS, priors.TERMS), np.inf)
-        for block, members in self._members():
-            chunks = _chunks(members)
-            believe = partial(self._believe, self._solve(block))
-            for rows, (mean, doubt) in zip(chunks, _on_cores(believe, chunks), strict=True):
-                # A material that was cut into several blocks answers from the best informed.
-                better = doubt[:, 0, 0] < covariance[rows, 0, 0]
-                terms[rows[better]], covariance[rows[better]] = mean[better], doubt[better]
-        pivot, reach = self.pivot, LEAST_REACH / self.steepness
-        return Beliefs(
-            terms,
-            covariance,
-            pivot,
-            lowest=np.fmin(self.broken.least, pivot - reach),
-            highest=np.fmax(self.broken.greatest, pivot + reach),
-            scatter=self.scatter,
-            freedom=self.freedom,
-        )
-
-    def joint_covariance(self, curve: np.ndarray, log_load: np.ndarray) -> np.ndarray:
-        """The covariance of median log life among conditions of one material."""
-        asked, solved = self.curves[curve], self._solve(int(self.first_block[0]))
-        seen = self._project(asked, curve, solved)
-        powers = np.vander(log_load - self.pivot[curve], priors.TERMS, increasing=True).T
-        scaled = powers * self.scales[curve].T
-        prior = combine(likeness(asked[:, None], asked), self.family.spreads)
-        surface = np.einsum("tc,tcw->cw", powers, seen.surface)
-        covariance = np.einsum("ti,tij,tj->ij", scaled, prior, scaled) + surface @ surface.T
-        if solved:
-            cross = np.hstack(list(powers[..., None] * seen.cross))
-            covariance -= cross @ solved.gain.reshape(cross.shape[1], -1) @ cross.T
+    def joint_covariance(self, curve: np.ndarray, log_life: np.ndarray) -> np.ndarray:
+        """The covariance among the median log strengths of curves `curve[i]` at `log_life[i]`."""
+        gradients = self.spline.gradients(self.quantiles.mean)
+        gradient = self.spline.interpolate(gradients, curve, log_life)
+        ((design, effects, kernels, factors),) = self._designs(len(self.asked))
+        covariance = np.zeros((len(curve), len(curve)))
+        for loads, of_effects in self._solution.loadings(design, effects, self.family.weights)[1]:
+            load = np.vecdot(gradient[:, :, None], design.by_curve(loads)[0, curve], axis=1)
+            covariance += np.squeeze(load @ of_effects @ load.T)
+        coordinates = self.curves.coordinates[None]
+        left = (kernels.covariance(coordinates, coordinates) - factors @ factors.mT)[0]
+        for kernel, along in zip(left, (gradient @ self.family.prior.directions).T, strict=True):
+            covariance += kernel[np.ix_(curve, curve)] * np.outer(along, along)
         return covariance
 
-    def _believe(self, solved: _Block | None, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the curves' terms and their covariance, as one block has them."""
-        asked = self.curves[rows]
-        seen = self._project(asked, rows, solved)
-        prior = combine(likeness(asked, asked), self.family.spreads) * self.scales[rows].T ** 2
-        doubt = np.empty((len(rows), priors.TERMS, priors.TERMS))
-        for t, u in combinations_with_replacement(range(priors.TERMS), 2):
-            value = np.vecdot(seen.surface[t], seen.surface[u]) + prior[t] * (t == u)
-            if solved:
-                value -= np.vecdot(seen.cross[t] @ solved.gain[t, :, u], seen.cross[u])
-            doubt[:, t, u] = doubt[:, u, t] = value
-        return seen.terms.T, doubt
+    def groups(self, most: int = CHUNK) -> Iterator[np.ndarray]:
+        """Yield rows of `asked` as (materials, curves), for materials with equally many series."""
+        owner, sizes = self.curves.material, self.materials.sizes
+        order = np.argsort(owner, kind="stable")
+        materials, starts, counts = np.unique(owner[order], return_index=True, return_counts=True)
+        keys = sizes[materials] * (len(owner) + 1) + counts
+        for chosen in batches(keys, np.maximum(counts, sizes[materials])):
+            rows = order[starts[chosen, None] + np.arange(counts[chosen[0]])]
+            yield from np.split(rows, range(most, rows.shape[1], most), axis=1)
 
-    def _members(self) -> Iterator[tuple[int, np.ndarray]]:
-        first, last = self.first_block, self.last_block
-        order = np.argsort(first, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(first[order])) + 1):
-            for block in range(first[rows[0]], last[rows].max() + 1):
-                yield block, rows[last[rows] >= block]
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        return self.materials.stored_scales()
 
-    def _solve(self, block: int) -> _Block | None:
-        return None if block == NOT_FOUND else _Block.solve(self.fitted, block)
+    @cached_property
+    def _solution(self) -> Solution:
+        count, tested = len(self.materials.table), len(self._tested)
+        sites = Sites(np.zeros((count, PARAMETERS, PARAMETERS)), np.zeros((count, PARAMETERS)))
+        if tested:
+            known = self.family.sites(self._tested)
+            sites.precision[:tested], sites.shift[:tested] = known.precision, known.shift
+        return Solution(self.materials, tested_designs(self.materials, self._scales), sites)
 
-    def _project(self, asked: Descriptors, rows: np.ndarray, block: _Block | None) -> _Projection:
-        weights, root = self.family.weights
-        patch = self.family.surface.over(asked, self.pivot[rows])
-        mean, features = patch.features(self.steepness[rows])
-        own = by_term(features)
-        terms = mean.T + [part @ weights[mine] for part, mine in zip(features, own, strict=True)]
-        surface = np.stack([part @ root[mine] for part, mine in zip(features, own, strict=True)])
-        if block is None:
-            return _Projection(terms, surface, np.empty(0))
-        cross = combine(likeness(asked[:, None], block.curves), self.family.spreads)
-        cross *= self.scales[rows].T[:, :, None]
-        cross *= block.scales[:, None, :]
-        surface -= cross @ block.surface
-        return _Projection(terms + (cross @ block.pull[..., None])[..., 0], surface, cross)
+    def _designs(
+        self, most: int = CHUNK
+    ) -> Iterator[tuple[DesignMatrix, Conditional, Kernels, np.ndarray]]:
+        for rows in self.groups(most):
+            chosen = self.curves.material[rows[:, 0]]
+            kernels = Kernels(self.materials, chosen, self._scales)
+            factors = kernels.factors(self.curves.coordinates[rows])
+            design = DesignMatrix.build(self.materials, self.curves, rows, factors)
+            yield design, self._solution.effects_of(chosen), kernels, factors
 
-
-def _chunks(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
-
-
-def _on_cores(work: Callable[[np.ndarray], Result], chunks: list[np.ndarray]) -> list[Result]:
-    if len(chunks) < CHUNKS_WORTH_THREADS:
-        return [work(rows) for rows in chunks]
-    # The matrices are too small for BLAS to share well, and its threads would fight these.
-    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        return list(pool.map(work, chunks))
+    def _within_record(self, asked: pl.DataFrame, owner: np.ndarray) -> pl.DataFrame:
+        """Drop what a material's tests say nothing of, since it cannot be told how that differs."""
+        materials = self.materials
+        texts = asked["descriptors"].to_list()
+        for row in np.flatnonzero(self.is_known & asked["descriptors"].is_not_null().to_numpy()):
+            recorded = materials.descriptor_names[owner[row]]
+            texts[row] = encode({k: v for k, v in decode(texts[row]).items() if k in recorded})
+        is_classed = materials.table["material_class"].is_not_null().to_numpy()
+        has_class = np.logical_or.reduceat(is_classed, materials.starts)[owner]
+        return asked.with_columns(
+            pl.when(pl.lit(has_class)).then("material_class"),
+            descriptors=pl.Series(texts, dtype=pl.String),
+        )

@@ -1,93 +1,115 @@
-"""What the model believes before it sees a test. docs/life-model.md says where each came from.
+"""What the model believes before it sees a test, in one object that is stored with it.
 
-A curve has three terms about its material's pivot load: level, slope and bend. Spreads are
-relative to the curve's steepness k (decades of life per decade of load), so that one set serves a
-buckling bar (k near 2) and a polished weld (k near 20). A level spread is then in decades of
-load, a slope spread is a fraction of the slope, and a bend spread is half the fraction by which
-the slope changes over a decade of life.
+`textbook.py` sets every number from physical knowledge. `learned_priors.json` replaces those that
+public tests can tell, and is written by tools/learn_priors.py.
 """
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-TERMS = 3
+from cyclewise.ml.life.spline import KNOTS, LEVEL, PARAMETERS, SCATTER, SLOPES, Spline
+
+LEARNED = Path(__file__).with_name("learned_priors.json")
+# Conditions move a curve in four directions: its level, in decades of load; and the natural logs of
+# its slope, of its slope at long lives against that at short ones, and of its scatter.
+DIRECTIONS = 4
+Effect = list[float]
 
 
 @dataclass(frozen=True)
-class Textbook:
-    """A family's usual curve, which passes through `log_life` at `log_load`.
+class FamilyPrior:
+    """The prior of one family of materials, whose members fail by one mechanism.
 
-    With `one_scale`, the family's materials are tested over the same loads, so that their curves
-    are compared at `log_load`. Otherwise each is compared about the mean of its own loads.
+    A curve's parameters have `mean`, plus the `effects` of its features and words. Its campaign and
+    its material depart from that with their covariances. The workspace's tests move each feature's
+    effect, which has the deviations `effect_sd`. `spreads` are the deviations between the curves of
+    one material that lie one unit apart along an axis. `learned_from` holds the codes of the
+    campaigns behind `effects`, which must not move them a second time.
     """
 
-    log_load: float
-    log_life: float
-    steepness: float
-    bend: float
-    kin_spreads: tuple[float, float, float]
-    one_scale: bool = False
+    knots: list[float]
+    pivot: float
+    knee_profile: list[float]
+    mean: list[float]
+    campaign_covariance: list[list[float]]
+    material_covariance: list[list[float]]
+    unknown_strength_sd: float
+    effects: dict[str, Effect]
+    effect_sd: dict[str, Effect]
+    spreads: dict[str, Effect]
+    learned_from: list[int]
 
-    @property
-    def spreads(self) -> np.ndarray:
-        return np.array([self.kin_spreads, *SPREADS.values()])
+    @cached_property
+    def spline(self) -> Spline:
+        return Spline(tuple(self.knots), self.pivot)
 
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(parameters, directions). The scatter of life grows as the root of k."""
+        directions = np.zeros((PARAMETERS, DIRECTIONS))
+        directions[LEVEL, 0] = directions[SCATTER, 3] = 1
+        directions[SLOPES, 1], directions[SCATTER, 1] = np.ones(KNOTS), 0.5
+        directions[SLOPES, 2] = self.knee_profile
+        return directions
 
-# Tests borrow only within a family, because its members fail by one mechanism.
-FAMILIES = {
-    "buckling": Textbook(
-        log_load=-1.7,
-        log_life=1.5,
-        steepness=2.0,
-        bend=0.1,
-        kin_spreads=(0.08, 0.12, 0.04),
-        one_scale=True,
-    ),
-    "strain": Textbook(
-        log_load=-2.0, log_life=3.0, steepness=3.0, bend=0.08, kin_spreads=(0.2, 0.3, 0.08)
-    ),
-    "stress": Textbook(
-        log_load=2.1, log_life=6.0, steepness=6.0, bend=0.04, kin_spreads=(0.2, 0.4, 0.1)
-    ),
-}
+    @cached_property
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each weight that tests can move: its feature's place in `effect_sd`, and the change in
+        the parameters, (parameters, weights), that one prior deviation of it makes."""
+        deviations = np.array(list(self.effect_sd.values()))
+        feature, direction = np.nonzero(deviations)
+        return feature, self.directions[:, direction] * deviations[feature, direction]
 
-# Spread of (level, slope, bend) for each way in which a curve departs from the shared surface,
-# after the one that the materials of a campaign share as kin.
-SPREADS = {
-    "material": (0.08, 0.10, 0.05),
-    "campaign": (0.04, 0.06, 0.03),
-    "heat": (0.035, 0.07, 0.03),
-    "slenderness": (0.04, 0.06, 0.04),
-    "temperature": (0.07, 0.20, 0.03),
-    "setup": (0.08, 0.12, 0.02),
-    "series": (0.01, 0.03, 0.01),
-}
+    @cached_property
+    def campaign_root(self) -> np.ndarray:
+        return np.linalg.cholesky(self.campaign_covariance)
 
-# Specimen scatter, in decades of life, is this times the square root of the steepness.
-SCATTER = 0.07
-# Past the knee of the curve, a run-out has this chance of having been under a fatigue limit.
-KNEE_CYCLES = 2e6
-ENDURANCE = 0.2
-
-# Each belief counts as this many observations, so data overrules it once there is more.
-SPREAD_WEIGHT = 20.0
-DEPARTURE_WEIGHT = 8.0
-SCATTER_WEIGHT = 3.0
-CAUTIOUS_SCATTER_WEIGHT = 0.5
-FAMILY_SCATTER_WEIGHT = 8.0
-
-# Degrees of freedom of the Student-t weights that bound the pull of a wild test.
-TAIL = 8.0
-# Steepness is roughly log-normal, so spreads scale with a blend of a material's and the typical.
-OWN_STEEPNESS_SHARE = 0.3
-# Spreads never scale with less steepness than the first, and no curve has less than the second.
-LEAST_SCALE = 1.0
-LEAST_STEEPNESS = 0.3
+    @cached_property
+    def material_root(self) -> np.ndarray:
+        return np.linalg.cholesky(self.material_covariance)
 
 
-def shrunk(
-    prior: np.ndarray | float, weight: float, squares: np.ndarray, freedom: np.ndarray
-) -> np.ndarray:
-    """A deviation estimated from a sum of squares, and from a prior worth `weight` more."""
-    return np.sqrt((weight * prior**2 + squares) / (weight + freedom))
+@dataclass(frozen=True)
+class Priors:
+    """`classes` gives the class of material that a word of an alloy's name implies.
+
+    A material's variance along one of its own descriptors, or between its batches, is that of
+    `spreads` times one of `scales`, with the prior probabilities `descriptor_odds` or `batch_odds`.
+    """
+
+    families: dict[str, FamilyPrior]
+    classes: dict[str, str]
+    class_strength_mpa: dict[str, float]
+    scales: list[float]
+    descriptor_odds: list[float]
+    batch_odds: list[float]
+    outlier_z: float
+
+    @cached_property
+    def json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        given = json.loads(text)
+        families = {name: FamilyPrior(**prior) for name, prior in given.pop("families").items()}
+        return cls(families, **given)
+
+    def with_learned(self, learned: dict) -> Self:
+        families = {
+            name: replace(prior, **learned["families"].get(name, {}))
+            for name, prior in self.families.items()
+        }
+        return replace(self, families=families, classes=learned["classes"])
+
+
+@cache
+def built_in() -> Priors:
+    from cyclewise.ml.life.textbook import TEXTBOOK
+
+    return TEXTBOOK.with_learned(json.loads(LEARNED.read_text(encoding="utf-8")))

@@ -1,7 +1,8 @@
-"""A fitted model as bytes: one safetensors file, with each family's table in it as Parquet."""
+"""A fitted model as bytes: one safetensors file, with the priors as JSON and tables as Parquet."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -10,59 +11,78 @@ from safetensors import SafetensorError
 
 from cyclewise.ml.errors import ModelError, OutdatedModel
 from cyclewise.ml.life.family import Family, ungather
-from cyclewise.ml.life.inputs import restore_tests
-from cyclewise.ml.life.priors import FAMILIES
-from cyclewise.ml.life.surface import Surface
+from cyclewise.ml.life.hierarchy import Weights
+from cyclewise.ml.life.inputs import read_tests, restore_tests
+from cyclewise.ml.life.priors import Priors
 
-# Raise this with any change to the surface, kernels or priors: stored numbers depend on them.
-FORMAT_VERSION = 2
+# Raise this with any change to the features, kernels or likelihood: stored numbers depend on them.
+FORMAT_VERSION = 3
+_SERIES = ".series"
 
 
-def dump(families: Mapping[str, Family]) -> bytes:
-    arrays = {"format_version": np.array([FORMAT_VERSION])}
+def dump(priors: Priors, families: Mapping[str, Family]) -> bytes:
+    arrays = {
+        "format_version": np.array([FORMAT_VERSION]),
+        "priors": np.frombuffer(priors.json.encode(), np.uint8),
+    }
     for name, family in families.items():
         table = io.BytesIO()
         family.series.rechunk().write_parquet(table, compression="lz4", statistics=False)
-        parts = {
-            "centre": family.surface.centre,
-            "series": np.frombuffer(table.getvalue(), np.uint8),
-            "spreads": family.spreads,
-            "scatter": np.array([family.scatter]),
-            "precision": family.precision,
-            "shift": family.shift,
-        }
-        arrays |= {f"{name}.{key}": np.ascontiguousarray(part) for key, part in parts.items()}
+        arrays[name + _SERIES] = np.frombuffer(table.getvalue(), np.uint8)
+        arrays[f"{name}.precision"] = np.ascontiguousarray(family.weights.precision)
+        arrays[f"{name}.shift"] = np.ascontiguousarray(family.weights.shift)
     return safetensors.numpy.save(arrays)
 
 
-def load(stored: bytes) -> dict[str, Family]:
+def load(stored: bytes) -> tuple[Priors, dict[str, Family]]:
+    with _opened(stored) as (version, arrays):
+        if version < FORMAT_VERSION:
+            raise OutdatedModel(f"The stored life model has the earlier format {version}.")
+        priors = Priors.from_json(arrays["priors"].tobytes())
+        return priors, {
+            name: Family(
+                name, priors, table, Weights(arrays[f"{name}.precision"], arrays[f"{name}.shift"])
+            )
+            for name, table in _tables(arrays)
+        }
+
+
+def stored_tests(stored: bytes) -> pl.DataFrame:
+    """The tests that a stored model of any released format was fitted on, in the vocabulary."""
+    with _opened(stored) as (version, arrays):
+        return pl.concat(
+            restore_tests(_tests_of_format_2(name, table) if version == 2 else ungather(table))
+            for name, table in _tables(arrays)
+        )
+
+
+def _tests_of_format_2(family: str, series: pl.DataFrame) -> pl.DataFrame:
+    """That format held logarithms, and its family said which load was controlled."""
+    fitted = ["pivot", "steepness", "departure", "scatter", "freedom", "block", "precision", "shift"]
+    tests = series.drop(fitted).explode("log_load", "log_life", "runout")
+    load, cycles = ((10 ** pl.col(name)).round_sig_figs(12) for name in ("log_load", "log_life"))
+    name = "stress_amplitude_mpa" if family == "stress" else "strain_amplitude"
+    # It also took a ratio of one, which is no cycle.
+    ratios = pl.col("load_ratio", "strain_ratio").replace(1, None)
+    return read_tests(tests.with_columns(ratios, load.alias(name), cycles=cycles).drop("log_load"))
+
+
+@contextmanager
+def _opened(stored: bytes) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     try:
         arrays = safetensors.numpy.load(stored)
         version = arrays["format_version"].item()
-        if version != FORMAT_VERSION:
-            raise OutdatedModel(
+        if version > FORMAT_VERSION:
+            raise ModelError(
                 f"The stored life model has format {version}, and this version of Cyclewise reads "
-                f"format {FORMAT_VERSION}. Fit it again."
+                f"up to format {FORMAT_VERSION}. Upgrade Cyclewise."
             )
-        return {name: _family(name, arrays) for name in FAMILIES if f"{name}.series" in arrays}
+        yield version, arrays
     except (SafetensorError, KeyError, pl.exceptions.PolarsError) as error:
         raise ModelError("This is not a stored life model, or it is damaged.") from error
 
 
-def stored_tests(stored: bytes) -> pl.DataFrame:
-    """The tests that a stored model was fitted on, in the vocabulary."""
-    return pl.concat(
-        restore_tests(ungather(family.series), "stress" if name == "stress" else "strain")
-        for name, family in load(stored).items()
-    )
-
-
-def _family(name: str, arrays: Mapping[str, np.ndarray]) -> Family:
-    return Family(
-        Surface(name, arrays[f"{name}.centre"]),
-        pl.read_parquet(arrays[f"{name}.series"].tobytes()),
-        arrays[f"{name}.spreads"],
-        arrays[f"{name}.scatter"].item(),
-        arrays[f"{name}.precision"],
-        arrays[f"{name}.shift"],
-    )
+def _tables(arrays: Mapping[str, np.ndarray]) -> Iterator[tuple[str, pl.DataFrame]]:
+    for key in sorted(arrays):
+        if key.endswith(_SERIES):
+            yield key.removesuffix(_SERIES), pl.read_parquet(arrays[key].tobytes())

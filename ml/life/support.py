@@ -1,89 +1,129 @@
 """Say in what a condition lies outside its material's tests."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.descriptors import COLUMN, UNSAID, Descriptors
-from cyclewise.ml.life.inputs import LABELS, NUMBERS
-from cyclewise.ml.life.materials import NOT_FOUND, TEMPERATURE, Materials, take
-from cyclewise.ml.life.regimes import Regimes
-from cyclewise.ml.life.temperatures import rows_of
+from cyclewise.ml.life.coordinates import AXES, AXIS, NEW, SLACK
+from cyclewise.ml.life.inputs import LABELS, NUMBERS, decode
+from cyclewise.ml.life.posterior import Posterior
 
 # Loads within 1% are the same load.
 SAME_LOG_LOAD = float(np.log10(1.01))
-# In scaled units: 15 °C, 2% of a slenderness or diameter, or 1.4% of a strength.
-SLACK = 0.03
 # The reason for a load and a slenderness that were each tested, but not together.
 UNTESTED_PAIR = "load_at_slenderness"
-_RATIOS = np.isin(NUMBERS, ["load_ratio", "strain_ratio"])
+# Curves are of one kind, and share their tested loads, if they lie this near along these axes.
+SAME_KIND = 0.5
+_KIND = [
+    AXIS[name]
+    for name in (*LABELS, "load_ratio", "strain_ratio", "hold_time_s", "stress_concentration")
+]
+_TEMPERATURE, _SLENDERNESS = AXIS["temperature_c"], AXIS["slenderness"]
 
 
-@dataclass(frozen=True)
-class LoadRange:
-    """Least and greatest log loads, NaN where there are none."""
+class Support:
+    """An entry per asked curve. Ranges are (curves, 2) in log load, and NaN without tests.
 
-    least: np.ndarray
-    greatest: np.ndarray
+    `tested` is the range of the tests of the curve's kind, at its temperature. `surrounded` is that
+    of the convex hull of the material's tests, at its slenderness.
+    """
 
-    @classmethod
-    def of_series(cls, series: pl.DataFrame) -> tuple[Self, Self]:
-        """Return each series' range over all its tests, and over its fractures."""
-        tests = series["log_load"].list.len().to_numpy().astype(np.int64)
-        starts = np.cumsum(tests) - tests
-        loads, runout = (
-            series[name].explode().drop_nulls().to_numpy() for name in ("log_load", "runout")
+    def __init__(self, posterior: Posterior) -> None:
+        self._materials, self._curves = posterior.materials, posterior.curves
+        self._asked, self._is_known = posterior.asked, posterior.is_known
+        load = pl.col("load")
+        ranges = self._materials.table.select(
+            least=load.list.min().log10(), greatest=load.list.max().log10()
+        ).to_numpy()
+        count, axes = self._curves.coordinates.shape
+        self.tested, self.surrounded = np.full((2, count, 2), np.nan)
+        self._beyond = np.zeros((count, axes), dtype=bool)
+        for rows in posterior.groups():
+            chosen = self._curves.material[rows[:, 0]]
+            own = self._materials.starts[chosen, None] + np.arange(self._materials.sizes[chosen[0]])
+            asked, tested = self._curves.coordinates[rows], self._materials.series.coordinates[own]
+            is_label = ~self._materials.is_trend[chosen]
+            is_label[:, : len(NUMBERS)] = False
+            self._beyond[rows] = _beyond(asked, tested, is_label)
+            self.tested[rows] = _nearest_range(asked, tested, ranges[own], is_label)
+            for index in np.flatnonzero(np.ptp(tested[..., _SLENDERNESS], axis=1)):
+                at, x = asked[index, :, _SLENDERNESS], tested[index, :, _SLENDERNESS]
+                least, greatest = ranges[own[index]].T
+                self.surrounded[rows[index], 0] = np.interp(at, *_lower_hull(x, least))
+                self.surrounded[rows[index], 1] = -np.interp(at, *_lower_hull(x, -greatest))
+
+    def extrapolates_in(self, load: str, curve: np.ndarray, log_load: np.ndarray) -> pl.Series:
+        """Name the reasons of each row, which asks about curve `curve[i]` at `log_load[i]`."""
+        beyond = _excludes(self.tested[curve], log_load)
+        apart = _excludes(self.surrounded[curve], log_load) & ~self._beyond[curve, _SLENDERNESS]
+        of_load = np.where(beyond, 1, 2 * apart)
+        pairs, which = np.unique(3 * curve + of_load, return_inverse=True)
+        leading, others = ((), (load,), (UNTESTED_PAIR,)), self._reasons()
+        texts = [", ".join([*leading[pair % 3], *others[pair // 3]]) for pair in pairs.tolist()]
+        return pl.Series(texts, dtype=pl.String).gather(which)
+
+    def _reasons(self) -> list[list[str]]:
+        """The reasons of each curve that hold at every load."""
+        materials, owner = self._materials, self._curves.material
+        reasons: list[list[str]] = [[] if known else ["material"] for known in self._is_known]
+        # A part from a new batch is what a material's curve is for.
+        beyond = self._beyond & ~materials.is_batch[owner] & self._is_known[:, None]
+        for row, axis in np.argwhere(beyond).tolist():
+            name = materials.axis_names(owner[row])[axis]
+            if axis < len(AXES) or name in decode(self._asked["descriptors"][row]):
+                reasons[row].append(name)
+        for row in np.flatnonzero(self._is_known & ~self._has_slope()[owner]):
+            reasons[row].append("slope")
+        return reasons
+
+    def _has_slope(self) -> np.ndarray:
+        """Whether each material broke at two load levels or more."""
+        broken = pl.col("load").filter(~pl.col("runout")).log10()
+        tests = self._materials.table.select("material", "load", "runout").drop_nulls("runout")
+        spans = (
+            tests.explode("load", "runout")
+            .group_by("material", maintain_order=True)
+            .agg(span=broken.max() - broken.min())["span"]
+            .to_numpy()
         )
-        broken = np.where(runout, np.nan, loads)
-        return cls(loads, loads).merged(starts), cls(broken, broken).merged(starts)
+        return np.pad(spans > SAME_LOG_LOAD, (0, len(self._materials.sizes) - len(spans)))
 
-    def merged(self, starts: np.ndarray) -> Self:
-        return type(self)(
-            np.fmin.reduceat(self.least, starts), np.fmax.reduceat(self.greatest, starts)
-        )
 
-    def around(self, curves: Descriptors, materials: Materials, regimes: Regimes) -> Self:
-        """From a range per series to that of each curve's regime.
+def _excludes(ranges: np.ndarray, log_load: np.ndarray) -> np.ndarray:
+    return (log_load < ranges[:, 0] - SAME_LOG_LOAD) | (log_load > ranges[:, 1] + SAME_LOG_LOAD)
 
-        Without one, it is the range of all the material's tests at the curve's temperature.
-        """
-        found, temperature = materials.find(curves), curves.numbers[:, TEMPERATURE]
-        overall = self.merged(materials.starts).take(found)
-        least, greatest = (
-            materials.temperatures.interpolate(bound, reduce, found, temperature)
-            for bound, reduce in ((self.least, np.min), (self.greatest, np.max))
-        )
-        negated_least, own_greatest = regimes.greatest(curves, -self.least, self.greatest)
-        untried = np.isnan(own_greatest)
-        return type(self)(
-            np.where(untried, np.fmax(overall.least, least), -negated_least),
-            np.where(untried, np.fmin(overall.greatest, greatest), own_greatest),
-        )
 
-    def across_slenderness(self, curves: Descriptors, materials: Materials) -> Self:
-        """From a range per series to the loads that tests surround at each curve's slenderness.
+def _beyond(asked: np.ndarray, tested: np.ndarray, is_label: np.ndarray) -> np.ndarray:
+    least, greatest = tested.min(axis=1, keepdims=True), tested.max(axis=1, keepdims=True)
+    beyond = ((asked < least - SLACK) | (asked > greatest + SLACK)) & (asked != NEW)
+    for axis in np.flatnonzero((is_label & (least < greatest)[:, 0]).any(axis=0)):
+        unseen = (asked[:, :, None, axis] != tested[:, None, :, axis]).all(axis=2)
+        beyond[..., axis] |= unseen & is_label[:, [axis]]
+    return beyond
 
-        It is the convex hull of a material's tests, and NaN if they had only one slenderness.
-        """
-        found, column = materials.find(curves), COLUMN["slenderness"]
-        least, greatest = np.full((2, len(found)), np.nan)
-        tested = materials.curves.numbers[:, column]
-        several = np.flatnonzero((materials.greatest > materials.least)[:, column])
-        edges = np.append(materials.starts, len(tested))
-        for material, rows in rows_of(several, found):
-            own = slice(*edges[material : material + 2])
-            asked = curves.numbers[rows, column]
-            least[rows] = np.interp(asked, *_lower_hull(tested[own], self.least[own]))
-            greatest[rows] = -np.interp(asked, *_lower_hull(tested[own], -self.greatest[own]))
-        return type(self)(least, greatest)
 
-    def take(self, found: np.ndarray) -> Self:
-        return type(self)(take(self.least, found), take(self.greatest, found))
-
-    def excludes(self, log_load: np.ndarray) -> np.ndarray:
-        return (log_load < self.least - SAME_LOG_LOAD) | (log_load > self.greatest + SAME_LOG_LOAD)
+def _nearest_range(
+    asked: np.ndarray, tested: np.ndarray, ranges: np.ndarray, is_label: np.ndarray
+) -> np.ndarray:
+    """The loads of the most alike series, interpolated between their nearest temperatures."""
+    unlike = np.zeros((*asked.shape[:2], tested.shape[1]))
+    for axis in np.array(_KIND)[np.ptp(tested[..., _KIND], axis=1).any(axis=0)]:
+        gap = np.abs(asked[:, :, None, axis] - tested[:, None, :, axis])
+        unlike += np.where(is_label[:, axis, None, None], 10 * (gap > 0), gap)
+    is_alike = unlike <= unlike.min(axis=2, keepdims=True) + SAME_KIND
+    warmer = tested[:, None, :, _TEMPERATURE] - asked[:, :, None, _TEMPERATURE]
+    ends, gaps = [], []
+    for side in (warmer, -warmer):
+        gap = np.where(is_alike & (side >= -SLACK), np.abs(side), np.inf)
+        nearest = gap.min(axis=2, keepdims=True)
+        # A side without tests takes the nearest of all.
+        gap = np.where(np.isinf(nearest) & is_alike, np.abs(side), gap)
+        nearest = gap.min(axis=2, keepdims=True)
+        is_near = gap <= nearest + SLACK
+        least = np.where(is_near, ranges[:, None, :, 0], np.inf).min(axis=2)
+        greatest = np.where(is_near, ranges[:, None, :, 1], -np.inf).max(axis=2)
+        ends.append(np.stack([least, greatest], axis=-1))
+        gaps.append(nearest + 1e-12)
+    return ends[0] + (ends[1] - ends[0]) * gaps[0] / (gaps[0] + gaps[1])
 
 
 def _lower_hull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -96,35 +136,3 @@ def _lower_hull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
             hull.pop()
         hull.append(point)
     return np.array([np.real(hull), np.imag(hull)])
-
-
-def outside(stated: Descriptors, materials: Materials, broken: LoadRange) -> dict[str, np.ndarray]:
-    """Return, for each reason other than the load, the asked curves that it applies to."""
-    found = materials.find(stated)
-    known = found != NOT_FOUND
-    # Tests that give no ratio are taken to be fully reversed, which is zero when scaled.
-    least, greatest = (
-        take(np.where(_RATIOS & np.isnan(bound), 0, bound), found)
-        for bound in (materials.least, materials.greatest)
-    )
-    beyond = (stated.numbers < least - SLACK) | (stated.numbers > greatest + SLACK)
-    # Slenderness moves a bar's life too far for any one tested value to stand in for it.
-    column = COLUMN["slenderness"]
-    beyond[:, column] |= np.isnan(stated.numbers[:, column]) & (greatest > least)[:, column]
-    flags = {"material": ~known, **dict(zip(NUMBERS, beyond.T, strict=True))}
-    tested = materials.curves
-    for column, name in enumerate(LABELS):
-        label = stated.labels[:, column]
-        seen = np.isin(stated.material ^ label, tested.material ^ tested.labels[:, column])
-        flags[name] = known & (label != UNSAID) & ~seen
-    return flags | {"slope": known & ~(broken.greatest - broken.least > SAME_LOG_LOAD)}
-
-
-def as_text(flags: dict[str, np.ndarray]) -> pl.Series:
-    """Join the names of each row's flags. Rows share few patterns, so each is written once."""
-    pattern = sum(flag.astype(np.int32) << bit for bit, flag in enumerate(flags.values()))
-    patterns, row_pattern = np.unique(pattern, return_inverse=True)
-    texts = [
-        ", ".join(name for bit, name in enumerate(flags) if bits >> bit & 1) for bits in patterns
-    ]
-    return pl.Series(texts).gather(row_pattern)

@@ -1,0 +1,143 @@
+"""Complete a question from what a material's tests agree on, and refuse to guess what matters."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life.coordinates import (
+    AMBIENT_C,
+    SAME_LEVEL_C,
+    SCALES,
+    SLACK,
+    is_batch,
+)
+from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, decode, distinct, encode
+
+# These belong to a heat at a temperature, so naming some of them can settle the others.
+FOLLOWERS = [*HEAT, "frequency_hz", "strain_rate_per_s", "material_class"]
+# Left open, these mean a new heat or campaign of the material.
+DRAWN = {"campaign", *HEAT} - {"diameter_mm"}
+_FIELDS = ["campaign", *NUMBERS, *LABELS]
+# A descriptor's name has this in front, to keep it apart from the fields'.
+_OWN = "."
+
+Row = dict[str, Any]
+
+
+def complete(
+    asked: pl.DataFrame,
+    series: pl.DataFrame,
+    immaterial: Mapping[str, Collection[str]],
+    *,
+    strict: bool = False,
+) -> pl.DataFrame:
+    """Fill the gaps in `asked` from `series`. Both have `SERIES`, and are of one control.
+
+    `immaterial` names, by material, the descriptors that its tests show not to matter. If some
+    tests leave a value out, so may a question, which then asks about those; but not if `strict`.
+    """
+    series = series.filter(pl.col("material").is_in(asked["material"].implode()))
+    gaps = [
+        name
+        for name in _FIELDS
+        if asked[name].has_nulls() and series[name].null_count() < len(series)
+    ]
+    if not gaps and series["descriptors"].null_count() == len(series):
+        return asked
+    tested: dict[str, list[Row]] = {}
+    for row in series.select("material", *_FIELDS, "descriptors").iter_rows(named=True):
+        tested.setdefault(row.pop("material"), []).append(_flat(row))
+
+    # Questions that differ only in a value that settles nothing else are completed alike.
+    settles = ["material", "campaign", "temperature_c", *HEAT, "descriptors"]
+    others = [name for name in gaps if name not in settles]
+    first, which = distinct(asked.select(*settles, pl.col(others).is_null()))
+    filled = []
+    for row in asked[first].iter_rows(named=True):
+        material = row["material"]
+        question = _flat({name: row[name] for name in (*_FIELDS, "descriptors")})
+        if material in tested:
+            question |= _fills(
+                material, question, tested[material], immaterial.get(material, ()), strict
+            )
+        own = {name[1:]: value for name, value in question.items() if name.startswith(_OWN)}
+        filled.append([*(question.get(name) for name in gaps), encode(own)])
+    values = pl.DataFrame(filled, asked.select(*gaps, "descriptors").schema, orient="row")[which]
+    return asked.with_columns(
+        *(asked[name].fill_null(values[name]) for name in gaps), values["descriptors"]
+    )
+
+
+def _flat(row: Row) -> Row:
+    own = {_OWN + name: value for name, value in decode(row.pop("descriptors")).items()}
+    return {name: value for name, value in row.items() if value is not None} | own
+
+
+def _fills(
+    material: str, question: Row, tested: list[Row], immaterial: Collection[str], strict: bool
+) -> Row:
+    tested = _narrow(tested, question, ["campaign"])
+    batches = [name for name in question if name.startswith(_OWN) and is_batch(name)]
+    at_heat = _narrow(_narrow(tested, question, batches), question, HEAT)
+    warmth = question.get("temperature_c", AMBIENT_C)
+    near = [
+        row for row in at_heat if abs(row.get("temperature_c", AMBIENT_C) - warmth) <= SAME_LEVEL_C
+    ]
+    fills, missing = {}, []
+    for name in dict.fromkeys(name for row in tested for name in row if name not in question):
+        is_own = name.startswith(_OWN)
+        rows = (near or at_heat) if name in FOLLOWERS else at_heat if is_own else tested
+        values = [row.get(name) for row in rows]
+        given = sorted({value for value in values if value is not None}, key=_order)
+        if not given or (None in values and not strict):
+            continue
+        if name == "temperature_c" and None in values:
+            # Tests that state no temperature beside some that do were run in the lab's air.
+            given = sorted({AMBIENT_C, *given})
+        if len(given) == 1 or _are_alike(name, given):
+            fills[name] = given[len(given) // 2]
+        elif name in FOLLOWERS and not near and (value := _at_temperature(name, rows, warmth)):
+            fills[name] = value
+        elif is_own and name[1:] in immaterial:
+            fills[name] = values[0] if values[0] is not None else given[0]
+        elif name not in DRAWN and not (is_own and is_batch(name)):
+            missing.append(f"{name.removeprefix(_OWN) if is_own else name} ({_describe(given)})")
+    if missing:
+        raise ModelError(f"The tests of {material!r} differ, so give a value for {'; '.join(missing)}.")
+    return fills
+
+
+def _narrow(tested: list[Row], question: Row, names: Iterable[str]) -> list[Row]:
+    """Keep the tests that have a given value, wherever some do."""
+    for name in names:
+        if name in question:
+            tested = [row for row in tested if row.get(name) == question[name]] or tested
+    return tested
+
+
+def _are_alike(name: str, values: list) -> bool:
+    """Whether the values differ only as repeated measurements of one condition do."""
+    return name in SCALES and np.ptp(SCALES[name](np.array(values))) <= 2 * SLACK
+
+
+def _at_temperature(name: str, tested: list[Row], temperature: float) -> float | None:
+    """Strengths fall with heat, so an unsaid one is read between the tested temperatures."""
+    points = sorted(
+        {(row.get("temperature_c", AMBIENT_C), row[name]) for row in tested if name in row}
+    )
+    temperatures, values = zip(*points, strict=True)
+    if name not in NUMBERS or len(set(temperatures)) < len(temperatures):
+        return None
+    return float(np.interp(temperature, temperatures, values))
+
+
+def _order(value: float | str) -> tuple[bool, float | str]:
+    return isinstance(value, str), value
+
+
+def _describe(values: list) -> str:
+    texts = [value if isinstance(value, str) else f"{value:g}" for value in values]
+    return ", ".join(texts) if len(texts) <= 6 else f"{texts[0]} to {texts[-1]}"

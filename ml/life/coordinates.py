@@ -1,0 +1,145 @@
+"""A curve's conditions as coordinates, on scales where one unit is a large change."""
+
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.life.inputs import LABELS, NUMBERS, Descriptors, decode
+
+AMBIENT_C = 20.0
+# What a test is taken to have had, unless it says otherwise.
+ORDINARY: dict[str, float | str] = {
+    "temperature_c": AMBIENT_C,
+    "hold_time_s": 0.0,
+    "load_ratio": -1.0,
+    "strain_ratio": -1.0,
+    "stress_concentration": 1.0,
+    "loading": "axial",
+    "environment": "air",
+}
+# Coordinates this close are one condition: 15 °C, 2% of a slenderness or 1.4% of a strength.
+SLACK = 0.03
+SAME_LEVEL_C = 15.0
+# The coordinate of a heat that has not been tested, far from every other.
+NEW = -1e6
+AXES = [*NUMBERS, *LABELS, "campaign"]
+AXIS = {name: index for index, name in enumerate(AXES)}
+_BATCH = re.compile(r"(?:^|[\W_])(?:heat|batch|lot|melt|cast|charge|coil)(?![\W_]*(?:treat|input))")
+
+
+def mean_over_amplitude(ratio: np.ndarray) -> np.ndarray:
+    """(1 + R) / (1 - R). It is -1 from zero to compression, and lower still for R above 1."""
+    return 2 / (1 - ratio) - 1
+
+
+def _mean_load(ratio: np.ndarray) -> np.ndarray:
+    """Walker's log2(maximum / amplitude) under a tensile mean. A compressive mean's benefit starts
+    at the same rate and levels off, since a closed crack cannot close further."""
+    mean = mean_over_amplitude(ratio)
+    return (np.log1p(np.maximum(mean, 0)) + np.expm1(np.minimum(mean, 0))) / np.log(2)
+
+
+def _decades(usual: float, large: float) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda values: np.log10(values / usual) / large
+
+
+SCALES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "temperature_c": lambda values: (values - AMBIENT_C) * SLACK / SAME_LEVEL_C,
+    "slenderness": _decades(8, 0.3),
+    "stress_concentration": _decades(1, 0.3),
+    "thickness_mm": _decades(8, 0.6),
+    "diameter_mm": _decades(14, 0.3),
+    "yield_strength_mpa": _decades(500, 0.2),
+    "tensile_strength_mpa": _decades(620, 0.2),
+    "elongation_pct": _decades(18, 0.3),
+    "modulus_gpa": _decades(200, 0.3),
+    "load_ratio": _mean_load,
+    "strain_ratio": _mean_load,
+    "frequency_hz": _decades(10, 3),
+    "strain_rate_per_s": _decades(0.004, 3),
+    "hold_time_s": lambda values: np.log10(1 + values) / 2,
+}
+
+
+def is_batch(name: str) -> bool:
+    """Whether a descriptor names a heat or a batch, of which a part may come from a new one."""
+    return bool(_BATCH.search(name))
+
+
+@lru_cache(maxsize=65536)
+def code(label: float | str | None) -> float:
+    """A label's coordinate. Those of different labels lie far apart."""
+    return 100.0 * zlib.crc32(repr(label).encode())
+
+
+def field_coordinates(curves: pl.DataFrame) -> np.ndarray:
+    """Return (curves, `AXES`), with NaN for a number that is neither given nor ordinary."""
+    columns = np.empty((len(curves), len(AXES)))
+    for name, column in zip(AXES, columns.T, strict=True):
+        values = curves[name]
+        if name in SCALES:
+            given = values.to_numpy()
+            column[:] = SCALES[name](np.where(np.isnan(given), ORDINARY.get(name, np.nan), given))
+        else:
+            ordinary = ORDINARY.get(name)
+            column[:] = [code(label or ordinary) for label in values.to_list()]
+    return columns
+
+
+@dataclass(frozen=True)
+class DescriptorAxis:
+    """One descriptor of one material. A number spans one unit over the material's tests."""
+
+    name: str
+    is_number: bool = False
+    least: float = 0.0
+    span: float = 1.0
+    logarithmic: bool = False
+
+    @classmethod
+    def over(cls, name: str, values: Sequence[float | str | None]) -> Self:
+        numbers = [value for value in values if isinstance(value, float)]
+        if is_batch(name) or len(numbers) < len(values) or len(set(numbers)) < 2:
+            return cls(name)
+        least, greatest = min(numbers), max(numbers)
+        if least > 0 and greatest > 10 * least:
+            return cls(name, True, np.log(least), np.log(greatest / least), logarithmic=True)
+        return cls(name, True, least, greatest - least)
+
+    def coordinate(self, value: float | str | None) -> float:
+        if not self.is_number:
+            return code(value)
+        if not isinstance(value, float) or (self.logarithmic and value <= 0):
+            return 3.0
+        position = ((np.log(value) if self.logarithmic else value) - self.least) / self.span
+        return min(max(position, -10.0), 10.0)
+
+
+def descriptor_axes(described: Sequence[Descriptors], tests: Sequence[int]) -> list[DescriptorAxis]:
+    """The axes of one material, from each of its series' descriptors and number of tests."""
+    axes = []
+    for name in sorted({name for values in described for name in values}):
+        values = [descriptors.get(name) for descriptors in described]
+        axis = DescriptorAxis.over(name, values)
+        # A label that no two of many tests share is a serial number, and cannot be told from scatter.
+        is_serial = not axis.is_number and len(set(values)) == sum(tests) >= 4
+        if not is_serial:
+            axes.append(axis)
+    return axes
+
+
+def descriptor_coordinates(
+    descriptors: Sequence[str | None], axes: Sequence[Sequence[DescriptorAxis]], width: int
+) -> np.ndarray:
+    """Return (curves, width): each curve along its own material's `axes`, padded with zeros."""
+    columns = np.zeros((len(descriptors), width))
+    for row, text, own in zip(columns, descriptors, axes, strict=True) if width else ():
+        values = decode(text)
+        row[: len(own)] = [axis.coordinate(values.get(axis.name)) for axis in own]
+    return columns

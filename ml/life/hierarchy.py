@@ -1,0 +1,203 @@
+"""The nested linear mixed model of the curves' parameters, solved exactly for Gaussian sites.
+
+    parameters = prior mean + Z v + C c + B w
+
+v holds a material's effects, c those of its campaign and w the family's regression weights. All are
+standard normal. Eliminating them from the inside out costs time linear in the number of materials.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cyclewise.ml.life.kernels import Kernels
+from cyclewise.ml.life.likelihood import Sites
+from cyclewise.ml.life.materials import Curves, Materials
+from cyclewise.ml.life.spline import LEVEL, PARAMETERS
+
+# Arrays are cut to about this many curves, which keeps them in the processor's cache.
+CHUNK = 512
+CAMPAIGN, WEIGHTS = slice(PARAMETERS), slice(PARAMETERS, None)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A Gaussian over the regression weights, or a message to them, in natural parameters."""
+
+    precision: np.ndarray
+    shift: np.ndarray
+
+    @classmethod
+    def standard(cls, size: int) -> Self:
+        return cls(np.eye(size), np.zeros(size))
+
+    def plus(self, other: Self, sign: int = 1) -> Self:
+        return type(self)(self.precision + sign * other.precision, self.shift + sign * other.shift)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return np.linalg.inv(self.precision)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.covariance @ self.shift
+
+
+@dataclass(frozen=True)
+class DesignMatrix:
+    """Equally many curves of each of some materials. Arrays start (materials, curves).
+
+    `inner` is Z and `outer` is [C B], each with the curves' parameters stacked as rows.
+    """
+
+    materials: np.ndarray
+    rows: np.ndarray
+    prior_mean: np.ndarray
+    inner: np.ndarray
+    outer: np.ndarray
+
+    @classmethod
+    def build(
+        cls, materials: Materials, curves: Curves, rows: np.ndarray, factors: np.ndarray
+    ) -> Self:
+        prior, chosen = materials.prior, curves.material[rows[:, 0]]
+        shape = (*rows.shape, PARAMETERS, PARAMETERS)
+        # Without a strength or a class, nothing says how strong a material is.
+        unknown = np.zeros((*shape[:-1], 1))
+        is_unknown = materials.series.features.unknown_strength[materials.starts[chosen]]
+        unknown[:, :, LEVEL, 0] = prior.unknown_strength_sd * is_unknown[:, None]
+        departures = prior.directions[:, :, None] * factors.transpose(0, 2, 1, 3)[:, :, None]
+        feature, change = prior.weights
+        inner = [np.broadcast_to(prior.material_root, shape), unknown]
+        inner.append(departures.reshape(*shape[:-1], -1))
+        outer = [np.broadcast_to(prior.campaign_root, shape)]
+        outer.append(change * curves.regressors[rows][:, :, None, feature])
+        stacked = (len(rows), rows.shape[1] * PARAMETERS, -1)
+        return cls(
+            chosen,
+            rows,
+            curves.prior_mean[rows],
+            *(np.concatenate(parts, axis=-1).reshape(stacked) for parts in (inner, outer)),
+        )
+
+    def by_curve(self, stacked: np.ndarray) -> np.ndarray:
+        return stacked.reshape(*self.rows.shape, PARAMETERS, -1)
+
+
+def batches(keys: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the positions of equal keys, few enough at a time that their sizes fill a chunk."""
+    order = np.argsort(keys, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        step = max(CHUNK // sizes[group[0]], 1)
+        yield from np.split(group, range(step, len(group), step))
+
+
+def tested_design(materials: Materials, chosen: np.ndarray, scales: np.ndarray) -> DesignMatrix:
+    """The series of materials that have equally many."""
+    rows = materials.starts[chosen, None] + np.arange(materials.sizes[chosen[0]])
+    factors = Kernels(materials, chosen, scales).factors(materials.series.coordinates[rows])
+    return DesignMatrix.build(materials, materials.series, rows, factors)
+
+
+def tested_designs(materials: Materials, scales: np.ndarray) -> list[DesignMatrix]:
+    sizes = materials.sizes
+    return [tested_design(materials, chosen, scales) for chosen in batches(sizes, sizes)]
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """Gaussian effects given the outer ones t: their mean is `mean - gain @ t`."""
+
+    mean: np.ndarray
+    gain: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def given(cls, precision: np.ndarray, coupling: np.ndarray, shift: np.ndarray) -> Self:
+        covariance = np.linalg.inv(precision + np.eye(precision.shape[-1]))
+        return cls(covariance @ shift, covariance @ coupling, covariance)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.mean[rows], self.gain[rows], self.covariance[rows])
+
+
+def weighted(design: DesignMatrix, sites: Sites) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the sites' precision times Z and times [C B], and their shift from the prior mean."""
+    precision = sites.precision[design.rows]
+    shift = sites.shift[design.rows] - np.vecdot(precision, design.prior_mean[:, :, None])
+    inner, outer = (
+        (precision @ design.by_curve(part)).reshape(part.shape)
+        for part in (design.inner, design.outer)
+    )
+    return inner, outer, shift.reshape(len(shift), -1, 1)
+
+
+class Solution:
+    """The posterior of the materials' and campaigns' effects, given the weights.
+
+    `message` is what the sites tell the weights.
+    """
+
+    def __init__(self, materials: Materials, designs: list[DesignMatrix], sites: Sites) -> None:
+        self.home = materials.home
+        size = designs[0].outer.shape[-1]
+        counts = ~materials.is_learned()
+        campaigns = np.zeros((self.home.max() + 1, PARAMETERS, size + 1))
+        message = np.zeros((size - PARAMETERS, size + 1))
+        self.materials = []
+        self._place = np.empty((len(self.home), 2), dtype=np.intp)
+        for number, design in enumerate(designs):
+            self._place[design.materials, 0] = number
+            self._place[design.materials, 1] = np.arange(len(design.materials))
+            inner, outer, shift = weighted(design, sites)
+            effects = Conditional.given(
+                design.inner.mT @ inner, design.inner.mT @ outer, design.inner.mT @ shift
+            )
+            self.materials.append(effects)
+            left = np.concatenate([outer - inner @ effects.gain, shift - inner @ effects.mean], -1)
+            np.add.at(campaigns, self.home[design.materials], design.outer[..., CAMPAIGN].mT @ left)
+            kept = counts[design.materials]
+            message += np.tensordot(design.outer[kept][..., WEIGHTS], left[kept], [(0, 1), (0, 1)])
+
+        coupling = campaigns[..., PARAMETERS:-1]
+        self.campaigns = Conditional.given(campaigns[..., CAMPAIGN], coupling, campaigns[..., -1:])
+        kept = np.unique(self.home[counts])
+        absorbed = np.concatenate([self.campaigns.gain[kept], self.campaigns.mean[kept]], axis=-1)
+        message = message[:, WEIGHTS] - np.tensordot(coupling[kept], absorbed, [(0, 1), (0, 1)])
+        self.message = Weights((message[:, :-1] + message[:, :-1].T) / 2, message[:, -1])
+
+    def effects_of(self, materials: np.ndarray) -> Conditional:
+        """The effects of materials that have equally many series."""
+        own = [self.materials[design][row] for design, row in self._place[materials]]
+        return Conditional(*map(np.array, zip(*((e.mean, e.gain, e.covariance) for e in own), strict=True)))
+
+    def loadings(
+        self, design: DesignMatrix, effects: Conditional, weights: Weights
+    ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+        """Return the curves' posterior means, and three independent sources of their variance.
+
+        Each source is the curves' stacked loadings on some effects, and those effects' covariance.
+        """
+        campaign = self.campaigns[self.home[design.materials]]
+        outer = design.outer - design.inner @ effects.gain
+        on_campaign = outer[..., CAMPAIGN]
+        on_weights = outer[..., WEIGHTS] - on_campaign @ campaign.gain
+        offset = design.inner @ effects.mean + on_campaign @ campaign.mean
+        offset += on_weights @ weights.mean[:, None]
+        return design.prior_mean + offset.reshape(design.prior_mean.shape), [
+            (design.inner, effects.covariance),
+            (on_campaign, campaign.covariance),
+            (on_weights, weights.covariance),
+        ]
+
+    def moments(
+        self, design: DesignMatrix, effects: Conditional, weights: Weights
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the posterior mean and covariance of each curve's parameters."""
+        mean, sources = self.loadings(design, effects, weights)
+        return mean, np.sum(
+            [design.by_curve(load @ cov) @ design.by_curve(load).mT for load, cov in sources], axis=0
+        )

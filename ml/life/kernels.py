@@ -1,0 +1,69 @@
+"""How the curves of one material differ: a Gaussian process over its axes, for each direction.
+
+The process is defined by its variogram, the variance of the difference between two curves, and is
+pinned to zero at the material's best tested curve. It is carried by at most `RANK` of the tested
+curves (the Nyström approximation), so that cost is linear in their number.
+"""
+
+import numpy as np
+
+from cyclewise.ml.life.materials import Materials
+
+RANK = 48
+# Heats whose properties differ by this much, in scaled units, are half independent.
+HEAT_LENGTH = 0.25
+# Curves whose levels are expected to differ by this much have half independent interactions.
+INTERACTION_LENGTH = 0.005
+# Fractional Brownian motion with this exponent is smooth enough to carry a trend beyond the tests.
+TREND_EXPONENT = 1.5
+
+
+class Kernels:
+    """The processes of materials with equally many series. Coordinates are (materials, curves, axes)."""
+
+    def __init__(self, materials: Materials, chosen: np.ndarray, scales: np.ndarray) -> None:
+        self._variances = materials.variances[chosen] * scales[chosen, :, None]
+        self._is_trend = materials.is_trend[chosen]
+        self._interaction = np.square(materials.prior.spreads["interaction"])
+        rows = materials.starts[chosen, None] + np.arange(materials.sizes[chosen[0]])
+        tested = materials.series.coordinates[rows]
+        self._origin = tested[:, :1]
+        self._inducing = self._farthest(tested) if tested.shape[1] > RANK + 1 else tested[:, 1:]
+        values, vectors = np.linalg.eigh(self.covariance(self._inducing, self._inducing))
+        self._whitening = vectors * np.where(values > 1e-10, values, np.inf)[..., None, :] ** -0.5
+
+    def variogram(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """(materials, directions, curves of a, curves of b)"""
+        varies = np.flatnonzero(
+            (a != self._origin).any(axis=(0, 1)) | (b != self._origin).any(axis=(0, 1))
+        )
+        gap = np.abs(a[:, :, None, varies] - b[:, None, :, varies])
+        distance = np.where(
+            self._is_trend[:, None, None, varies],
+            gap**TREND_EXPONENT,
+            2 * gap**2 / (gap**2 + HEAT_LENGTH**2),
+        )
+        additive = distance @ self._variances[:, None, varies]
+        apart = additive[..., :1] / (additive[..., :1] + INTERACTION_LENGTH**2)
+        return np.moveaxis(additive + 2 * apart * self._interaction, -1, 1)
+
+    def covariance(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        origin = self._origin
+        return (self.variogram(a, origin) + self.variogram(origin, b) - self.variogram(a, b)) / 2
+
+    def factors(self, curves: np.ndarray) -> np.ndarray:
+        """(materials, directions, curves, rank): the loadings on standard normal effects."""
+        return self.covariance(curves, self._inducing) @ self._whitening
+
+    def unexplained(self, curves: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """(materials, directions, curves): the variance that no tested curve speaks for."""
+        total = self.variogram(curves, self._origin)[..., 0]
+        return np.maximum(total - np.vecdot(factors, factors), 0)
+
+    def _farthest(self, tested: np.ndarray) -> np.ndarray:
+        """Choose each inducing curve as far as possible from those before it."""
+        chosen, nearest = [], self.variogram(tested, self._origin)[:, 0, :, 0]
+        for _ in range(RANK):
+            chosen.append(tested[np.arange(len(tested)), nearest.argmax(axis=1), None])
+            nearest = np.minimum(nearest, self.variogram(tested, chosen[-1])[:, 0, :, 0])
+        return np.concatenate(chosen, axis=1)

@@ -1,0 +1,119 @@
+"""Turn the posterior of curves' parameters into quantiles of strength, tabulated over log life.
+
+Every table falls with life, so it can be read either way: the load at which a share of specimens
+reaches a life is also the load at which that life is their quantile.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from cyclewise.ml.life.likelihood import LOGISTIC_SD
+from cyclewise.ml.life.spline import SCATTER, TREND, Spline
+
+# A larger true scatter also means a less certain curve. This correlation between the two margins
+# reproduces the noncentral t tolerance factor.
+MARGIN_CORRELATION = 0.17
+# At the static limit a curve is all but level: it falls this many decades per decade of life.
+STATIC_SLOPE = 0.002
+# The drop in strength from the best known life is log-normal, with at most this deviation.
+WIDEST_FAN = 0.7
+
+Probability = float | np.ndarray
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """Tables are (curves, grid), in log10 load. No strength exceeds `log_limit`."""
+
+    spline: Spline
+    mean: np.ndarray
+    covariance: np.ndarray
+    log_limit: np.ndarray
+
+    @cached_property
+    def unlimited(self) -> np.ndarray:
+        return self.spline.strengths(self.mean)
+
+    @cached_property
+    def median(self) -> np.ndarray:
+        return self._falling(self.unlimited)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """Of the median strength, by the delta method."""
+        gradients = self.spline.gradients(self.mean)
+        return np.vecdot(gradients @ self.covariance, gradients)
+
+    def specimen(self, probability: Probability) -> np.ndarray:
+        """The strength that a new specimen falls short of with this probability."""
+        logit = _logit(probability)
+        scale, log_variance = self._scatter(logit)
+        # The tails of a logistic variable whose scale is log-normal, to first order.
+        widening = np.exp(log_variance * (logit * np.tanh(logit / 2) - 1) / 2)
+        margin = np.hypot(self._curve_margin(probability), logit * scale * widening)
+        return self._falling(self.unlimited + np.sign(logit) * margin)
+
+    def curve(self, probability: float) -> np.ndarray:
+        """The strength that the true median curve lies below with this probability."""
+        margin = np.sign(probability - 0.5) * self._curve_margin(probability)
+        return self._falling(self.unlimited + margin)
+
+    def scattered(self, deviations: float) -> np.ndarray:
+        """The strength of a specimen this many standard deviations from the median."""
+        logit = deviations * LOGISTIC_SD
+        return self._falling(self.unlimited + logit * self._scatter(logit)[0])
+
+    def design(self, survival: float, confidence: float) -> np.ndarray:
+        """The lower tolerance limit, from the margins for the curve and for its scatter."""
+        logit, z = _logit(1 - survival), NormalDist().inv_cdf(confidence)
+        scale, log_variance = self._scatter(logit)
+        offset = logit * scale
+        for_scatter = np.abs(offset * np.expm1(-np.sign(logit) * z * np.sqrt(log_variance)))
+        # Student's t to first order, with the degrees of freedom that the scatter's variance implies.
+        for_curve = self._curve_margin(1 - confidence) * (1 + (z**2 + 1) * log_variance / 2)
+        margin = np.sqrt(
+            for_curve**2 + for_scatter**2 + 2 * MARGIN_CORRELATION * for_curve * for_scatter
+        )
+        return self._falling(self.unlimited + offset - np.sign(z) * margin)
+
+    def _scatter(self, logit: Probability) -> tuple[np.ndarray, np.ndarray]:
+        """The logistic scale at the load of this quantile, and the variance of its log."""
+        level, trend = self.mean[:, [SCATTER]], self.mean[:, [TREND]]
+        scale = np.exp(level + trend * self.spline.position(self.mean, self.unlimited))
+        position = self.spline.position(self.mean, self.unlimited + logit * scale)
+        (own, shared), (_, of_trend) = self.covariance[:, SCATTER:, SCATTER:].T[..., None]
+        variance = own + 2 * shared * position + of_trend * position**2
+        return np.exp(level + trend * position), variance
+
+    @cached_property
+    def _anchor(self) -> np.ndarray:
+        """(curves, 1): where on the grid each curve is best known."""
+        return self.variance.argmin(axis=1, keepdims=True)
+
+    @cached_property
+    def _fan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The variance that is common to a curve, each life's rise from the anchor, and its CV."""
+        rise = self.unlimited - np.take_along_axis(self.unlimited, self._anchor, 1)
+        added = self.variance - self.variance.min(axis=1, keepdims=True)
+        fan = np.minimum(np.sqrt(added) / np.maximum(np.abs(rise), 1e-12), WIDEST_FAN)
+        return np.maximum(self.variance - (fan * rise) ** 2, 0), rise, fan
+
+    def _curve_margin(self, probability: Probability) -> np.ndarray:
+        z = np.vectorize(NormalDist().inv_cdf)(probability)
+        common, rise, fan = self._fan
+        return np.sqrt(z**2 * common + (rise * np.expm1(np.sign(rise) * z * fan)) ** 2)
+
+    def _falling(self, table: np.ndarray) -> np.ndarray:
+        """Remove any rise with life, outwards from the anchor, and apply the static limit."""
+        is_longer = np.arange(table.shape[1]) - self._anchor
+        longer = np.minimum.accumulate(np.where(is_longer >= 0, table, np.inf), axis=1)
+        shorter = np.maximum.accumulate(np.where(is_longer <= 0, table, -np.inf)[:, ::-1], axis=1)
+        static = self.log_limit[:, None] - STATIC_SLOPE * (self.spline.grid - self.spline.grid[0])
+        return np.minimum(np.where(is_longer >= 0, longer, shorter[:, ::-1]), static)
+
+
+def _logit(probability: Probability) -> Probability:
+    return np.log(probability / (1 - probability))

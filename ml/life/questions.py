@@ -1,0 +1,76 @@
+"""Sort the rows of a question by family and curve, and give each part its posterior."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.life.completion import complete
+from cyclewise.ml.life.family import Family
+from cyclewise.ml.life.features import family_of
+from cyclewise.ml.life.inputs import SERIES, distinct
+from cyclewise.ml.life.posterior import Posterior
+from cyclewise.ml.life.priors import Priors
+from cyclewise.ml.life.quantiles import Quantiles
+from cyclewise.ml.life.support import Support
+
+# Tables are made for at most this many curves at a time, which bounds the memory.
+MOST_CURVES = 8192
+
+
+@dataclass(frozen=True)
+class Part:
+    """Row `rows[i]` of a question asks about curve `curve[i]` of the posterior."""
+
+    rows: np.ndarray
+    curve: np.ndarray
+    posterior: Posterior
+
+    @property
+    def quantiles(self) -> Quantiles:
+        return self.posterior.quantiles
+
+    @cached_property
+    def support(self) -> Support:
+        return Support(self.posterior)
+
+    def log_life(self, table: np.ndarray, log_load: np.ndarray) -> np.ndarray:
+        return self.posterior.spline.invert(table, self.curve, log_load)
+
+    def log_load(self, table: np.ndarray, log_life: np.ndarray) -> np.ndarray:
+        return self.posterior.spline.interpolate(table, self.curve, log_life)
+
+
+def by_family(
+    priors: Priors, families: Mapping[str, Family], curves: pl.DataFrame, *, strict: bool = False
+) -> Iterator[tuple[Family, np.ndarray, pl.DataFrame]]:
+    """Yield each family, which of `curves` are its own, and those curves completed."""
+    names = family_of(curves)
+    for family in families.values():
+        is_known = curves["material"].is_in(family.series["material"].implode())
+        is_own = is_known & (curves["control"] == family.series["control"][0])
+        names = names.scatter(is_own.arg_true(), family.name)
+    for name in names.unique(maintain_order=True):
+        family = families.get(name) or Family.untested(name, priors)
+        rows = (names == name).arg_true().to_numpy()
+        immaterial = family.immaterial(curves["material"])
+        yield family, rows, complete(curves[rows], family.series, immaterial, strict=strict)
+
+
+def parts(
+    priors: Priors, families: Mapping[str, Family], table: pl.DataFrame, *, joint: bool = False
+) -> Iterator[Part]:
+    """`table` has the columns of `SERIES` and `control`."""
+    if table.is_empty():
+        return
+    curves = table.select(*SERIES, "control")
+    first, curve = distinct(curves)
+    for family, own, completed in by_family(priors, families, curves[first]):
+        order = completed["material"].arg_sort().to_numpy()
+        for chosen in np.split(order, [] if joint else range(MOST_CURVES, len(own), MOST_CURVES)):
+            number = np.full(len(first), -1)
+            number[own[chosen]] = np.arange(len(chosen))
+            rows = np.flatnonzero(number[curve] >= 0)
+            yield Part(rows, number[curve[rows]], Posterior(family, completed[chosen], joint=joint))

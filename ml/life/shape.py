@@ -1,0 +1,2 @@
+SHAPE={}
+def fit_shape(part, level): pass

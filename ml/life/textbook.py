@@ -1,0 +1,217 @@
+"""The priors that are set from physical knowledge. docs/life-model.md gives the reasons.
+
+An effect or a deviation lists the four directions of `priors.py`: level, slope, knee and scatter.
+Effects are per unit of the scales in `coordinates.py`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cyclewise.ml.life.features import BUMPS
+from cyclewise.ml.life.priors import DIRECTIONS, Effect, FamilyPrior, Priors
+from cyclewise.ml.life.spline import KNOTS, LEVEL, PARAMETERS, SCATTER, SLOPES, TREND
+
+CLASS_STRENGTH_MPA = {
+    "steel": 650.0,
+    "stainless steel": 680.0,
+    "cast iron": 450.0,
+    "aluminium": 370.0,
+    "titanium": 950.0,
+    "nickel": 1100.0,
+    "magnesium": 250.0,
+    "copper": 330.0,
+    "cobalt": 1050.0,
+    "composite": 500.0,
+    "polymer": 55.0,
+}
+
+
+def _table(**rows: tuple[float, ...]) -> dict[str, Effect]:
+    return {name: [*row, *[0.0] * (DIRECTIONS - len(row))] for name, row in rows.items()}
+
+
+def _covariance(
+    level: float, slope: float, correlation: float, steps: list[float], scatter: float, trend: float
+) -> list[list[float]]:
+    """The log slope is a random walk over the knots, outwards from the middle, with `steps`."""
+    root = np.zeros((PARAMETERS, KNOTS + 3))
+    root[LEVEL, :2] = level * correlation, level * np.sqrt(1 - correlation**2)
+    root[SLOPES, 0], root[SCATTER, 0] = slope, slope / 2
+    knot = np.arange(KNOTS)
+    for gap, step in enumerate(steps):
+        root[SLOPES, 2 + gap] = step * (knot <= gap if gap < 3 else knot > gap)
+    root[SCATTER, -2], root[TREND, -1] = scatter, trend
+    return (root @ root.T).tolist()
+
+
+def _mean(load: float, slopes: list[float], scatter: float, trend: float) -> list[float]:
+    """`scatter` is the logistic scale of log10 strength."""
+    return [np.log10(load).item(), *np.log([*slopes, scatter]).tolist(), trend]
+
+
+_SPREADS = _table(
+    temperature_c=(0.08, 0.25, 0.25, 0.5),
+    stress_concentration=(0.09, 0.2, 0.15, 0.35),
+    load_ratio=(0.05, 0.15, 0.1, 0.4),
+    strain_ratio=(0.05, 0.1, 0.1, 0.2),
+    hold_time_s=(0.1, 0.15, 0.15, 0.3),
+    frequency_hz=(0.05, 0.1, 0.1, 0.2),
+    strain_rate_per_s=(0.08, 0.1, 0.1, 0.2),
+    slenderness=(0.04, 0.06, 0.08, 0.1),
+    thickness_mm=(0.08, 0.1, 0.05, 0.2),
+    diameter_mm=(0.025, 0.05, 0.05, 0.1),
+    yield_strength_mpa=(0.02, 0.04, 0.04, 0.1),
+    tensile_strength_mpa=(0.02, 0.04, 0.04, 0.1),
+    elongation_pct=(0.015, 0.03, 0.03, 0.1),
+    modulus_gpa=(0.01, 0.02),
+    loading=(0.08, 0.15, 0.1, 0.35),
+    environment=(0.1, 0.2, 0.3, 0.45),
+    material_class=(0.1, 0.2, 0.2, 0.3),
+    surface=(0.08, 0.15, 0.15, 0.3),
+    joint=(0.12, 0.2, 0.15, 0.3),
+    treatment=(0.07, 0.15, 0.15, 0.3),
+    campaign=(0.03, 0.06, 0.06, 0.2),
+    batch=(0.025, 0.05, 0.05, 0.15),
+    descriptor=(0.07, 0.15, 0.15, 0.3),
+    interaction=(0.01, 0.03, 0.03, 0.05),
+)
+_ENVIRONMENT = _table(temperature=(-0.1, -0.1), hold=(-0.05,), corrosive=(-0.08, 0.15, -0.3))
+_CONDITION_SD = _table(
+    **dict.fromkeys(
+        ("temperature", "hold", "frequency", "bending", "torsion", "corrosive", "notch"),
+        (0.05, 0.08),
+    ),
+    **dict.fromkeys(("strength", "hardening", "elongation", "diameter"), (0.04, 0.05)),
+)
+_CLASS_SD = _table(**{f"class:{name}": (0.06, 0.12) for name in CLASS_STRENGTH_MPA})
+_SURFACES = _table(
+    **{f"process:{word}": (0.02,) for word in ("polish", "electropolish")},
+    **{f"process:{word}": (0.05, -0.1) for word in ("peen", "nitrid", "carburis", "carburiz")},
+    **{f"process:{word}": (-0.1, 0.15) for word in ("asforg", "ascast", "corrod", "rough")},
+)
+
+STRESS = FamilyPrior(
+    knots=[2.5, 4.0, 4.8, 5.4, 5.8, 6.2, 6.6, 7.2, 8.5],
+    pivot=5.5,
+    knee_profile=[0, 0, 0, 0, -0.2, -0.6, -0.9, -1, -1],
+    mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.013, 0.05),
+    campaign_covariance=_covariance(
+        0.12, 0.28, -0.4, [0.25, 0.15, 0.1, 0.15, 0.2, 0.2, 0.2, 0.2], 0.3, 0.15
+    ),
+    material_covariance=_covariance(
+        0.16, 0.4, -0.4, [0.4, 0.3, 0.25, 0.35, 0.5, 0.5, 0.45, 0.4], 0.42, 0.3
+    ),
+    unknown_strength_sd=0.25,
+    effects=_ENVIRONMENT
+    | _SURFACES
+    | _table(
+        strength=(0.15,),
+        mean_stress=(-0.11,),
+        notch=(-0.19, 0.25),
+        thickness=(-0.02,),
+        bending=(0.05,),
+        torsion=(-0.18,),
+        welded=(-0.3, 0.5),
+        **{
+            "class:steel": (0.02, -0.1, 0.4),
+            "class:stainless steel": (0.0, -0.15, 0.1),
+            "class:cast iron": (0.0, -0.1, 0.3),
+            "class:aluminium": (-0.04, 0.1, -0.3),
+            "class:titanium": (0.04, -0.1, 0.1),
+            "class:nickel": (-0.02, 0.0, -0.1),
+            "class:copper": (0.0, 0.1, -0.3),
+            "class:composite": (-0.05, -0.35, -0.6),
+            "class:polymer": (-0.05, 0.0, -0.3),
+        },
+    ),
+    effect_sd=_CONDITION_SD
+    | _CLASS_SD
+    | _table(
+        intercept=(0.1, 0.2, 0.25, 0.25),
+        mean_stress=(0.03, 0.05),
+        thickness=(0.04, 0.05),
+        no_strength=(0.06, 0.08),
+    ),
+    spreads=_SPREADS,
+    learned_from=[],
+)
+
+# Welds and printed alloys take their means, covariances and effects from the learned file.
+_LEARNED_SD = _table(
+    intercept=(0.04, 0.08, 0.1, 0.12),
+    **dict.fromkeys(("temperature", "mean_stress", "notch", "strength", "corrosive"), (0.03, 0.04)),
+)
+WELDED = replace(STRESS, effect_sd=_LEARNED_SD, unknown_strength_sd=0.1)
+PRINTED = replace(STRESS, effect_sd=_LEARNED_SD, unknown_strength_sd=0.1)
+
+# The slopes follow the sum of an elastic and a plastic line, with exponents of -0.09 and -0.56.
+STRAIN = FamilyPrior(
+    knots=[1.0, 2.3, 3.1, 3.7, 4.3, 4.9, 5.5, 6.3, 7.5],
+    pivot=3.5,
+    knee_profile=[0.5, 0.4, 0.15, -0.05, -0.4, -0.7, -0.9, -1, -1],
+    mean=_mean(0.0055, [0.5, 0.44, 0.36, 0.3, 0.235, 0.17, 0.125, 0.09, 0.07], 0.021, -0.15),
+    campaign_covariance=_covariance(
+        0.1, 0.18, 0.2, [0.1, 0.1, 0.1, 0.1, 0.12, 0.15, 0.15, 0.15], 0.3, 0.15
+    ),
+    material_covariance=_covariance(
+        0.13, 0.22, 0.2, [0.2, 0.2, 0.18, 0.2, 0.3, 0.45, 0.45, 0.4], 0.42, 0.25
+    ),
+    unknown_strength_sd=0.05,
+    effects=_ENVIRONMENT
+    | _table(
+        strength=(0.03, -0.12),
+        mean_strain=(-0.02,),
+        notch=(-0.2,),
+        strain_rate=(0.05,),
+        welded=(-0.12,),
+        torsion=(0.2,),
+    ),
+    effect_sd=_CONDITION_SD
+    | _CLASS_SD
+    | _table(
+        intercept=(0.12, 0.2, 0.2, 0.3),
+        mean_strain=(0.04, 0.05),
+        strain_rate=(0.05, 0.05),
+        welded=(0.08, 0.1),
+    ),
+    spreads=_SPREADS,
+    learned_from=[],
+)
+
+BARS = FamilyPrior(
+    knots=[0.0, 0.6, 1.1, 1.6, 2.1, 2.6, 3.2, 4.2, 6.0],
+    pivot=1.5,
+    knee_profile=[1.2, 0.9, 0.4, -0.1, -0.6, -1, -1.2, -1.2, -1.2],
+    mean=_mean(0.02, [0.62, 0.58, 0.54, 0.49, 0.44, 0.39, 0.33, 0.23, 0.12], 0.024, 0.0),
+    campaign_covariance=_covariance(0.08, 0.12, 0.0, [0.04] * 6 + [0.1, 0.2], 0.3, 0.15),
+    material_covariance=_covariance(0.07, 0.1, 0.0, [0.07] * 6 + [0.2, 0.4], 0.35, 0.2),
+    unknown_strength_sd=0.03,
+    effects=_ENVIRONMENT | _table(buckling=(-0.2,), notch=(-0.2,), welded=(-0.12,)),
+    effect_sd=_CONDITION_SD
+    | _table(
+        intercept=(0.4, 0.3, 0.2, 0.4),
+        mean_strain=(0.05, 0.03),
+        buckling=(0.2, 0.12, 0.1),
+        **{f"bump {number}": (0.25, 0.15, 0.12) for number in range(len(BUMPS))},
+        **{f"buckling x {name}": (0.03, 0.02) for name in ("strength", "hardening", "diameter")},
+    ),
+    spreads=_SPREADS,
+    learned_from=[],
+)
+
+TEXTBOOK = Priors(
+    families={
+        "bars": BARS,
+        "strain": STRAIN,
+        "stress": STRESS,
+        "welded": WELDED,
+        "printed": PRINTED,
+    },
+    classes={},
+    class_strength_mpa=CLASS_STRENGTH_MPA,
+    scales=[1 / 100, 1 / 8, 1.0, 8.0],
+    descriptor_odds=[0.4, 0.15, 0.35, 0.1],
+    batch_odds=[0.001, 0.099, 0.8, 0.1],
+    outlier_z=7.0,
+)
