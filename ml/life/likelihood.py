@@ -17,6 +17,10 @@ from cyclewise.ml.life.spline import PARAMETERS, SCATTER, SLOPES, TREND, Spline
 
 # The standard deviation of the logistic distribution of scale one.
 LOGISTIC_SD = np.pi / np.sqrt(3)
+# Loads within 1% of one another are the same load.
+SAME_LOG_LOAD = float(np.log10(1.01))
+# Replicates count as independent while their own scatter is at least this share of the variance.
+PURE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Likelihood:
         self.series = np.repeat(np.arange(len(series)), self.counts)
         self.log_load, self.log_life = (np.log10(flat(series, name)) for name in ("load", "cycles"))
         self.broke = ~flat(series, "runout")
+        self._material = series["material"].rle_id().to_numpy().astype(np.intp)[self.series]
+        # Each series' loads are sorted, so these keys rise throughout.
+        keys = 1000 * self.series + self.log_load
+        self._neighbours = np.searchsorted(keys, [keys - SAME_LOG_LOAD, keys + SAME_LOG_LOAD])
         self._by_count = [
             (rows := np.flatnonzero(self.counts == count), self.starts[rows, None] + np.arange(count))
             for count in np.unique(self.counts)
@@ -80,14 +88,13 @@ class Likelihood:
         failed = (1 + np.tanh(z / widening / 2)) / 2
         score = np.where(self.broke, 1 - 2 * failed, -failed)
         curvature = (1 + self.broke) * failed * (1 - failed) / widening
-        # What the curve can absorb of a test is no evidence of small scatter, as in REML.
-        leverage = np.minimum(curvature * variance, 1)
-        # In the tails the curvature vanishes, and a Newton step would have no end.
-        curvature = np.maximum(curvature, np.abs(score) / (2 * np.abs(z) + 4 * widening))
         # A wild test has a bounded effect on the scatter, and a vanishing one on the median.
         excess = np.where(self.broke, z, np.maximum(z, 0)) / widening / self.outlier_z
-        weight = (1 + excess**4) ** -0.25
-        jacobian = self.broke - leverage
+        weight = (1 + excess**4) ** -0.25 / self._design_effect(z)
+        # What the curve can absorb of a test, its leverage, is no evidence of scatter, as in REML.
+        jacobian = self.broke - np.minimum(curvature * variance, 1)
+        # In the tails the curvature vanishes, and a Newton step would have no end.
+        curvature = np.maximum(curvature, np.abs(score) / (2 * np.abs(z) + 4 * widening))
 
         gradient = score[:, None] * tests.gradient + jacobian[:, None] * tests.jacobian_gradient
         roots = np.stack(
@@ -103,6 +110,21 @@ class Likelihood:
             precision[rows] = root.mT @ root
         total = np.add.reduceat(weight[:, None] * gradient, self.starts)
         return Sites(precision, total + np.vecdot(precision, parameters[:, None]))
+
+    def _design_effect(self, z: np.ndarray) -> np.ndarray:
+        """By how much each test's neighbours in load repeat it (Kish's design effect).
+
+        Specimens at one load that agree far better than the curve fits them share an error.
+        """
+        low, high = self._neighbours
+        broken, total = (np.append(0, np.cumsum(values)) for values in (self.broke, self.broke * z))
+        count = np.maximum(broken[high] - broken[low], 1)
+        squares = self.broke * ((z - (total[high] - total[low]) / count) / LOGISTIC_SD) ** 2
+        freedom = np.bincount(self._material, self.broke * (1 - 1 / count))
+        # The pure error's share of the variance, with one degree of freedom that says it is all.
+        pure = (np.bincount(self._material, squares) + 1) / (freedom + 1)
+        correlation = np.maximum(1 - pure / PURE_SHARE, 0)[self._material]
+        return 1 + (high - low - 1) * correlation
 
 
 def flat(series: pl.DataFrame, name: str) -> np.ndarray:

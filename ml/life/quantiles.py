@@ -11,17 +11,22 @@ from statistics import NormalDist
 import numpy as np
 
 from cyclewise.ml.life.likelihood import LOGISTIC_SD
-from cyclewise.ml.life.spline import SCATTER, TREND, Spline
+from cyclewise.ml.life.spline import SCATTER, SLOPES, TREND, Spline
 
 # A larger true scatter also means a less certain curve. This correlation between the two margins
 # reproduces the noncentral t tolerance factor.
 MARGIN_CORRELATION = 0.17
+# The true curve has another form than the spline. The design curve allows for an error of this many
+# deviations of the specimens' life, which keeps its confidence in simulations of other forms.
+DISCREPANCY = 0.68
 # At the static limit a curve is all but level: it falls this many decades per decade of life.
 STATIC_SLOPE = 0.002
+# A stated strength is not a specimen's own, and published tests do outlast nominal peaks above it.
+# The median curve ends this many decades above it, and the 10% quantile and all below end at it.
+STATIC_RESERVE = 0.1
 # The drop in strength from the best known life is log-normal, with at most this deviation.
 WIDEST_FAN = 0.7
 
-Probability = float | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,18 @@ class Quantiles:
 
     @cached_property
     def unlimited(self) -> np.ndarray:
-        return self.spline.strengths(self.mean)
+        """The median strength, carried outwards from the anchor by each slope's posterior mean.
+
+        An unsure slope's mean is steeper than its mode, so no curve levels off without evidence.
+        """
+        expected = self.mean.copy()
+        expected[:, SLOPES] += np.diagonal(self.covariance, axis1=1, axis2=2)[:, SLOPES] / 2
+        fitted, steeper = self.spline.strengths(self.mean), self.spline.strengths(expected)
+        return steeper + np.take_along_axis(fitted - steeper, self._anchor, 1)
 
     @cached_property
     def median(self) -> np.ndarray:
-        return self._falling(self.unlimited)
+        return self._falling(self.unlimited, 0.5)
 
     @cached_property
     def variance(self) -> np.ndarray:
@@ -47,24 +59,25 @@ class Quantiles:
         gradients = self.spline.gradients(self.mean)
         return np.vecdot(gradients @ self.covariance, gradients)
 
-    def specimen(self, probability: Probability) -> np.ndarray:
+    def specimen(self, probability: float) -> np.ndarray:
         """The strength that a new specimen falls short of with this probability."""
         logit = _logit(probability)
         scale, log_variance = self._scatter(logit)
         # The tails of a logistic variable whose scale is log-normal, to first order.
         widening = np.exp(log_variance * (logit * np.tanh(logit / 2) - 1) / 2)
-        margin = np.hypot(self._curve_margin(probability), logit * scale * widening)
-        return self._falling(self.unlimited + np.sign(logit) * margin)
+        for_curve = self._truth_margin(probability, scale, log_variance)
+        margin = np.hypot(for_curve, logit * scale * widening)
+        return self._falling(self.unlimited + np.sign(logit) * margin, probability)
 
     def curve(self, probability: float) -> np.ndarray:
         """The strength that the true median curve lies below with this probability."""
         margin = np.sign(probability - 0.5) * self._curve_margin(probability)
-        return self._falling(self.unlimited + margin)
+        return self._falling(self.unlimited + margin, 0.5)
 
     def scattered(self, deviations: float) -> np.ndarray:
         """The strength of a specimen this many standard deviations from the median."""
         logit = deviations * LOGISTIC_SD
-        return self._falling(self.unlimited + logit * self._scatter(logit)[0])
+        return self._falling(self.unlimited + logit * self._scatter(logit)[0], 0.5)
 
     def design(self, survival: float, confidence: float) -> np.ndarray:
         """The lower tolerance limit, from the margins for the curve and for its scatter."""
@@ -72,14 +85,13 @@ class Quantiles:
         scale, log_variance = self._scatter(logit)
         offset = logit * scale
         for_scatter = np.abs(offset * np.expm1(-np.sign(logit) * z * np.sqrt(log_variance)))
-        # Student's t to first order, with the degrees of freedom that the scatter's variance implies.
-        for_curve = self._curve_margin(1 - confidence) * (1 + (z**2 + 1) * log_variance / 2)
+        for_curve = self._truth_margin(1 - confidence, scale, log_variance)
         margin = np.sqrt(
             for_curve**2 + for_scatter**2 + 2 * MARGIN_CORRELATION * for_curve * for_scatter
         )
-        return self._falling(self.unlimited + offset - np.sign(z) * margin)
+        return self._falling(self.unlimited + offset - np.sign(z) * margin, 1 - survival)
 
-    def _scatter(self, logit: Probability) -> tuple[np.ndarray, np.ndarray]:
+    def _scatter(self, logit: float) -> tuple[np.ndarray, np.ndarray]:
         """The logistic scale at the load of this quantile, and the variance of its log."""
         level, trend = self.mean[:, [SCATTER]], self.mean[:, [TREND]]
         scale = np.exp(level + trend * self.spline.position(self.mean, self.unlimited))
@@ -101,19 +113,37 @@ class Quantiles:
         fan = np.minimum(np.sqrt(added) / np.maximum(np.abs(rise), 1e-12), WIDEST_FAN)
         return np.maximum(self.variance - (fan * rise) ** 2, 0), rise, fan
 
-    def _curve_margin(self, probability: Probability) -> np.ndarray:
-        z = np.vectorize(NormalDist().inv_cdf)(probability)
+    @cached_property
+    def _steepness(self) -> np.ndarray:
+        """The slope at each life as a share of the usual one, up to one."""
+        slopes = np.pad(self.spline.slopes(self.mean), [(0, 0), (0, 1)], "edge")
+        return np.minimum(slopes / self.spline.usual_slope(self.mean), 1)
+
+    def _truth_margin(
+        self, probability: float, scale: np.ndarray, log_variance: np.ndarray
+    ) -> np.ndarray:
+        """The curve's margin, with the errors of its form and of its scatter."""
+        z = NormalDist().inv_cdf(probability)
+        # Student's t to first order, with the degrees of freedom that the scatter's variance implies.
+        student = 1 + (z**2 + 1) * log_variance / 2
+        discrepancy = DISCREPANCY * LOGISTIC_SD * scale * self._steepness
+        return np.hypot(student * self._curve_margin(probability), z * discrepancy)
+
+    def _curve_margin(self, probability: float) -> np.ndarray:
+        z = NormalDist().inv_cdf(probability)
         common, rise, fan = self._fan
         return np.sqrt(z**2 * common + (rise * np.expm1(np.sign(rise) * z * fan)) ** 2)
 
-    def _falling(self, table: np.ndarray) -> np.ndarray:
+    def _falling(self, table: np.ndarray, probability: float) -> np.ndarray:
         """Remove any rise with life, outwards from the anchor, and apply the static limit."""
         is_longer = np.arange(table.shape[1]) - self._anchor
         longer = np.minimum.accumulate(np.where(is_longer >= 0, table, np.inf), axis=1)
         shorter = np.maximum.accumulate(np.where(is_longer <= 0, table, -np.inf)[:, ::-1], axis=1)
-        static = self.log_limit[:, None] - STATIC_SLOPE * (self.spline.grid - self.spline.grid[0])
+        reserve = STATIC_RESERVE * max(1 - _logit(probability) / _logit(0.1), 0)
+        decades = self.spline.grid - self.spline.grid[0]
+        static = self.log_limit[:, None] + reserve - STATIC_SLOPE * decades
         return np.minimum(np.where(is_longer >= 0, longer, shorter[:, ::-1]), static)
 
 
-def _logit(probability: Probability) -> Probability:
+def _logit(probability: float) -> float:
     return np.log(probability / (1 - probability))

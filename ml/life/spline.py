@@ -90,10 +90,13 @@ class Spline:
         share = np.clip((before - log_load) / np.maximum(before - after, 1e-12), 0, 1)
         return self.grid[low] + share * np.diff(self.grid)[low]
 
+    def usual_slope(self, parameters: np.ndarray) -> np.ndarray:
+        """(curves, 1): the slope over finite lives, a little short of the pivot."""
+        near = np.exp(-((np.array(self.knots) - self.pivot + 0.5) ** 2))
+        return np.exp(parameters[:, SLOPES] @ (near / near.sum()))[:, None]
+
     def position(self, parameters: np.ndarray, log_load: np.ndarray) -> np.ndarray:
         """Where loads lie on their curves, for the trend of scatter: roughly the decades of life
         beyond the pivot. `log_load` is (curves, loads)."""
-        near = np.exp(-((np.array(self.knots) - self.pivot + 0.5) ** 2))
-        slope = np.exp(parameters[:, SLOPES] @ (near / near.sum()))
-        decades = (parameters[:, [LEVEL]] - log_load) / slope[:, None]
+        decades = (parameters[:, [LEVEL]] - log_load) / self.usual_slope(parameters)
         return TREND_REACH * np.tanh(decades / TREND_REACH)

@@ -5,10 +5,9 @@ import polars as pl
 
 from cyclewise.ml.life.coordinates import AXES, AXIS, NEW, SLACK
 from cyclewise.ml.life.inputs import LABELS, NUMBERS, decode
+from cyclewise.ml.life.likelihood import SAME_LOG_LOAD
 from cyclewise.ml.life.posterior import Posterior
 
-# Loads within 1% are the same load.
-SAME_LOG_LOAD = float(np.log10(1.01))
 # The reason for a load and a slenderness that were each tested, but not together.
 UNTESTED_PAIR = "load_at_slenderness"
 # Curves are of one kind, and share their tested loads, if they lie this near along these axes.

@@ -5,6 +5,7 @@ Effects are per unit of the scales in `coordinates.py`.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -31,18 +32,36 @@ def _table(**rows: tuple[float, ...]) -> dict[str, Effect]:
     return {name: [*row, *[0.0] * (DIRECTIONS - len(row))] for name, row in rows.items()}
 
 
-def _covariance(
-    level: float, slope: float, correlation: float, steps: list[float], scatter: float, trend: float
-) -> list[list[float]]:
-    """The log slope is a random walk over the knots, outwards from the middle, with `steps`."""
-    root = np.zeros((PARAMETERS, KNOTS + 3))
+def _covariances(
+    *,
+    level: float,
+    slope: float,
+    correlation: float,
+    bend: float,
+    steps: list[float],
+    scatter: float,
+    trend: float,
+    campaign_share: float,
+) -> dict[str, Any]:
+    """The covariance of curves, from deviations, split between their campaign and their material.
+
+    The log slope departs as a whole, by a smooth `bend`, and by a random walk outwards from the
+    middle knot with `steps`. Steeper curves scatter more in load, and less so where they level off.
+    """
+    root = np.zeros((PARAMETERS, KNOTS + 4))
     root[LEVEL, :2] = level * correlation, level * np.sqrt(1 - correlation**2)
-    root[SLOPES, 0], root[SCATTER, 0] = slope, slope / 2
+    root[SLOPES, 0] = slope
+    root[SLOPES, 2] = bend * np.array([1.3, 1, 0.5, 0, -0.35, -0.7, -1, -1.2, -1.3])
     knot = np.arange(KNOTS)
     for gap, step in enumerate(steps):
-        root[SLOPES, 2 + gap] = step * (knot <= gap if gap < 3 else knot > gap)
-    root[SCATTER, -2], root[TREND, -1] = scatter, trend
-    return (root @ root.T).tolist()
+        root[SLOPES, 3 + gap] = step * (knot <= gap if gap < 3 else knot > gap)
+    root[SCATTER, 0], root[SCATTER, -2] = 0.7 * slope, scatter
+    root[TREND, 3:], root[TREND, -1] = 0.15 * (root[SLOPES][7] - root[SLOPES][3])[3:], trend
+    total = root @ root.T
+    return {
+        "campaign_covariance": (campaign_share * total).tolist(),
+        "material_covariance": ((1 - campaign_share) * total).tolist(),
+    }
 
 
 def _mean(load: float, slopes: list[float], scatter: float, trend: float) -> list[float]:
@@ -58,7 +77,7 @@ _SPREADS = _table(
     hold_time_s=(0.1, 0.15, 0.15, 0.3),
     frequency_hz=(0.05, 0.1, 0.1, 0.2),
     strain_rate_per_s=(0.08, 0.1, 0.1, 0.2),
-    slenderness=(0.04, 0.06, 0.08, 0.1),
+    slenderness=(0.025, 0.04, 0.04, 0.05),
     thickness_mm=(0.08, 0.1, 0.05, 0.2),
     diameter_mm=(0.025, 0.05, 0.05, 0.1),
     yield_strength_mpa=(0.02, 0.04, 0.04, 0.1),
@@ -74,9 +93,9 @@ _SPREADS = _table(
     campaign=(0.03, 0.06, 0.06, 0.2),
     batch=(0.025, 0.05, 0.05, 0.15),
     descriptor=(0.07, 0.15, 0.15, 0.3),
-    interaction=(0.01, 0.03, 0.03, 0.05),
+    interaction=(0.015, 0.03, 0.03),
 )
-_ENVIRONMENT = _table(temperature=(-0.1, -0.1), hold=(-0.05,), corrosive=(-0.08, 0.15, -0.3))
+_ENVIRONMENT = _table(temperature=(-0.1, -0.25, 0, 0.1), hold=(-0.05,), corrosive=(-0.08, 0.15, -0.3))
 _CONDITION_SD = _table(
     **dict.fromkeys(
         ("temperature", "hold", "frequency", "bending", "torsion", "corrosive", "notch"),
@@ -95,17 +114,13 @@ STRESS = FamilyPrior(
     knots=[2.5, 4.0, 4.8, 5.4, 5.8, 6.2, 6.6, 7.2, 8.5],
     pivot=5.5,
     knee_profile=[0, 0, 0, 0, -0.2, -0.6, -0.9, -1, -1],
-    mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.013, 0.05),
-    campaign_covariance=_covariance(
-        0.12, 0.28, -0.4, [0.25, 0.15, 0.1, 0.15, 0.2, 0.2, 0.2, 0.2], 0.3, 0.15
-    ),
-    material_covariance=_covariance(
-        0.16, 0.4, -0.4, [0.4, 0.3, 0.25, 0.35, 0.5, 0.5, 0.45, 0.4], 0.42, 0.3
-    ),
+    mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.014, 0.05),
+    **_covariances(level=.2,slope=.49,correlation=-.4,bend=.3,steps=[.4,.35,.3,.45,.75,.8,.55,.4],scatter=.46,trend=.14,campaign_share=.35),
     unknown_strength_sd=0.25,
     effects=_ENVIRONMENT
     | _SURFACES
     | _table(
+        temperature=(-0.1, 0, -0.5, 0.25),
         strength=(0.15,),
         mean_stress=(-0.11,),
         notch=(-0.19, 0.25),
@@ -151,12 +166,7 @@ STRAIN = FamilyPrior(
     pivot=3.5,
     knee_profile=[0.5, 0.4, 0.15, -0.05, -0.4, -0.7, -0.9, -1, -1],
     mean=_mean(0.0055, [0.5, 0.44, 0.36, 0.3, 0.235, 0.17, 0.125, 0.09, 0.07], 0.021, -0.15),
-    campaign_covariance=_covariance(
-        0.1, 0.18, 0.2, [0.1, 0.1, 0.1, 0.1, 0.12, 0.15, 0.15, 0.15], 0.3, 0.15
-    ),
-    material_covariance=_covariance(
-        0.13, 0.22, 0.2, [0.2, 0.2, 0.18, 0.2, 0.3, 0.45, 0.45, 0.4], 0.42, 0.25
-    ),
+    **_covariances(level=.16,slope=.28,correlation=.2,bend=.15,steps=[.2,.2,.2,.22,.35,.45,.45,.4],scatter=.5,trend=.22,campaign_share=.35),
     unknown_strength_sd=0.05,
     effects=_ENVIRONMENT
     | _table(
@@ -181,11 +191,10 @@ STRAIN = FamilyPrior(
 
 BARS = FamilyPrior(
     knots=[0.0, 0.6, 1.1, 1.6, 2.1, 2.6, 3.2, 4.2, 6.0],
-    pivot=1.5,
+    pivot=1.7,
     knee_profile=[1.2, 0.9, 0.4, -0.1, -0.6, -1, -1.2, -1.2, -1.2],
-    mean=_mean(0.02, [0.62, 0.58, 0.54, 0.49, 0.44, 0.39, 0.33, 0.23, 0.12], 0.024, 0.0),
-    campaign_covariance=_covariance(0.08, 0.12, 0.0, [0.04] * 6 + [0.1, 0.2], 0.3, 0.15),
-    material_covariance=_covariance(0.07, 0.1, 0.0, [0.07] * 6 + [0.2, 0.4], 0.35, 0.2),
+    mean=_mean(0.016, [0.62, 0.58, 0.54, 0.49, 0.44, 0.39, 0.33, 0.23, 0.12], 0.024, 0.0),
+    **_covariances(level=.11,slope=.07,correlation=0,bend=.03,steps=[.04]*6+[.2,.4],scatter=.35,trend=.05,campaign_share=.35),
     unknown_strength_sd=0.03,
     effects=_ENVIRONMENT | _table(buckling=(-0.2,), notch=(-0.2,), welded=(-0.12,)),
     effect_sd=_CONDITION_SD
@@ -193,7 +202,7 @@ BARS = FamilyPrior(
         intercept=(0.4, 0.3, 0.2, 0.4),
         mean_strain=(0.05, 0.03),
         buckling=(0.2, 0.12, 0.1),
-        **{f"bump {number}": (0.25, 0.15, 0.12) for number in range(len(BUMPS))},
+        **{f"bump {number}": (0.22, 0.5, 0.2) for number in range(len(BUMPS))},
         **{f"buckling x {name}": (0.03, 0.02) for name in ("strength", "hardening", "diameter")},
     ),
     spreads=_SPREADS,

@@ -1,0 +1,159 @@
+"""Learn the built-in priors: python tools/learn_priors.py [FOLDER]
+
+It reads the public weld and printed-alloy data, from FOLDER or by download, and writes
+ml/life/learned_priors.json. The papers that `is_held_out` names are left out, so that the model can
+be scored on them.
+
+Effects are a ridge regression on the curves' features and words, weighted by the full hierarchy.
+The covariances between campaigns and materials are estimated by expectation-maximisation.
+"""
+
+import json
+import sys
+import zlib
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from cyclewise.ml.life.coordinates import code
+from cyclewise.ml.life.family import Family
+from cyclewise.ml.life.features import family_of, stems
+from cyclewise.ml.life.fitting import Fit
+from cyclewise.ml.life.hierarchy import CAMPAIGN, WEIGHTS, Solution, Weights, tested_designs
+from cyclewise.ml.life.inputs import decode, read_tests
+from cyclewise.ml.life.materials import Materials
+from cyclewise.ml.life.priors import LEARNED, FamilyPrior, Priors
+from cyclewise.ml.life.spline import PARAMETERS
+from cyclewise.ml.life.textbook import TEXTBOOK
+
+# Each family's data set, and the number of parts that its papers are hashed into. Part 0 is held out.
+SOURCES = {"welded": ("welded-joints", 5), "printed": ("printed-alloys", 3)}
+# A word gets an effect if this many papers use it.
+LEAST_PAPERS = 4
+WORD_SD = [0.035, 0.07, 0.0, 0.0]
+CLASS_SD = [0.1, 0.15, 0.2, 0.15]
+NUMBER_SD = [0.08, 0.1, 0.1, 0.1]
+NUMBERS = [
+    *("intercept", "temperature", "mean_stress", "notch", "thickness", "strength", "no_strength"),
+    *("hardening", "elongation", "bending", "torsion", "corrosive"),
+]
+CYCLES, EM_STEPS = 5, 6
+# The textbook's covariances count as this many campaigns and materials.
+TEXTBOOK_WEIGHT = 20
+
+
+def part_of(campaign: str, parts: int) -> int:
+    return zlib.crc32(campaign.encode()) % parts
+
+
+def learn(sources: dict[str, pl.DataFrame]) -> dict:
+    """`sources` holds each family's tests, as `read_tests` gives them."""
+    classes = implied_classes(pl.concat(sources.values()))
+    priors, families = replace(TEXTBOOK, classes=classes), {}
+    for name, tests in sources.items():
+        prior = learn_family(name, priors, tests.filter(family_of(tests) == name))
+        numbers = ("mean", "campaign_covariance", "material_covariance")
+        families[name] = {
+            **{key: np.round(getattr(prior, key), 7).tolist() for key in numbers},
+            "effects": {key: np.round(value, 4).tolist() for key, value in prior.effects.items()},
+            "learned_from": sorted(int(code(paper)) for paper in tests["campaign"].unique()),
+        }
+    return {"classes": classes, "families": families}
+
+
+def implied_classes(tests: pl.DataFrame) -> dict[str, str]:
+    """The words of alloys' names that nearly always go with one class."""
+    seen: dict[str, Counter] = {}
+    named = tests.select("campaign", "material_class", "descriptors").drop_nulls().unique()
+    alloys = {(paper, kind, str(decode(text).get("base_material", ""))) for paper, kind, text in named.rows()}
+    for _, kind, alloy in sorted(alloys):
+        for word in sorted(set(stems(alloy))):
+            seen.setdefault(f"alloy:{word}", Counter())[kind] += 1
+    return {
+        word: kind
+        for word, counts in sorted(seen.items())
+        for kind, count in counts.most_common(1)
+        if count >= 2 and count >= 0.75 * counts.total() and kind != "other"
+    }
+
+
+def learn_family(name: str, priors: Priors, tests: pl.DataFrame) -> FamilyPrior:
+    def with_prior(prior: FamilyPrior) -> Priors:
+        return replace(priors, families={name: prior})
+
+    textbook = prior = priors.families[name]
+    last = None
+    for _ in range(CYCLES):
+        for _ in range(EM_STEPS):
+            cavity = Family.untested(name, with_prior(prior)).weights
+            fit = Fit(name, with_prior(prior), tests, cavity)
+            if last:
+                fit.parameters, fit.covariance = last.parameters, last.covariance
+            for _ in range(1 if last else 8):
+                fit.step()
+            prior, last = maximise(prior, textbook, fit), fit
+        prior = replace(prior, effects=regress(prior, textbook, fit))
+    return prior
+
+
+def maximise(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> FamilyPrior:
+    """One step of expectation-maximisation for the mean and the two covariances."""
+    solution, weights = fit.solution, fit.weights.mean[:, None]
+    campaigns = solution.campaigns.mean - solution.campaigns.gain @ weights
+    means, covariances = [], []
+    for design, effects in zip(fit.designs, solution.materials, strict=True):
+        home, gain = solution.home[design.materials], effects.gain[:, :PARAMETERS]
+        shared = gain[..., CAMPAIGN]
+        means.append(effects.mean[:, :PARAMETERS] - shared @ campaigns[home] - gain[..., WEIGHTS] @ weights)
+        covariances.append(
+            effects.covariance[:, :PARAMETERS, :PARAMETERS]
+            + shared @ solution.campaigns.covariance[home] @ shared.mT
+        )
+
+    def pooled(root: np.ndarray, mean: np.ndarray, covariance: np.ndarray, usual: list) -> list:
+        centred = mean - mean.mean(axis=0)
+        squares = root @ (centred @ centred.mT + covariance).sum(axis=0) @ root.T
+        return ((squares + TEXTBOOK_WEIGHT * np.array(usual)) / (len(mean) + TEXTBOOK_WEIGHT)).tolist()
+
+    materials = np.concatenate(means)
+    shift = prior.campaign_root @ campaigns.mean(axis=0) + prior.material_root @ materials.mean(0)
+    return replace(
+        prior,
+        mean=(prior.mean + shift[:, 0]).tolist(),
+        campaign_covariance=pooled(
+            prior.campaign_root, campaigns, solution.campaigns.covariance, textbook.campaign_covariance
+        ),
+        material_covariance=pooled(
+            prior.material_root, materials, np.concatenate(covariances), textbook.material_covariance
+        ),
+    )
+
+
+def regress(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> dict[str, list[float]]:
+    """The posterior mean of every effect, about the textbook's."""
+    features = fit.materials.series.features
+    used = {
+        (word, paper)
+        for text, paper in zip(features.text, fit.table["campaign"], strict=True)
+        for word in features.words[text]
+    }
+    papers = Counter(word for word, _ in used)
+    deviations = dict.fromkeys(NUMBERS, NUMBER_SD) | {
+        word: CLASS_SD if word.startswith("class:") else WORD_SD
+        for word, count in sorted(papers.items())
+        if count >= LEAST_PAPERS and ":" in word
+    }
+    # Every curve of these families would share the textbook's effect of a weld.
+    expected = {key: value for key, value in textbook.effects.items() if key != "welded"}
+    wide = replace(prior, effects=expected, effect_sd=deviations)
+    materials = Materials(fit.table, wide, fit.priors)
+    message = Solution(materials, tested_designs(materials, fit.scales), fit.sites).message
+    effects = np.array(list(deviations.values()))
+    effects[effects.nonzero()] *= Weights.standard(len(message.shift)).plus(message).mean
+    return expected | {
+        name: (effect + expected.get(name, 0)).tolist()
+        for name, effect in zip(deviations, effects, strict=True)
+    }
