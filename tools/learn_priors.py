@@ -8,12 +8,9 @@ Effects are a ridge regression on the curves' features and words, weighted by th
 The covariances between campaigns and materials are estimated by expectation-maximisation.
 """
 
-import json
-import sys
 import zlib
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -23,9 +20,9 @@ from cyclewise.ml.life.family import Family
 from cyclewise.ml.life.features import family_of, stems
 from cyclewise.ml.life.fitting import Fit
 from cyclewise.ml.life.hierarchy import CAMPAIGN, WEIGHTS, Solution, Weights, tested_designs
-from cyclewise.ml.life.inputs import decode, read_tests
+from cyclewise.ml.life.inputs import decode
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.priors import LEARNED, FamilyPrior, Priors
+from cyclewise.ml.life.priors import FamilyPrior, Priors
 from cyclewise.ml.life.spline import PARAMETERS
 from cyclewise.ml.life.textbook import TEXTBOOK
 
@@ -68,7 +65,10 @@ def implied_classes(tests: pl.DataFrame) -> dict[str, str]:
     """The words of alloys' names that nearly always go with one class."""
     seen: dict[str, Counter] = {}
     named = tests.select("campaign", "material_class", "descriptors").drop_nulls().unique()
-    alloys = {(paper, kind, str(decode(text).get("base_material", ""))) for paper, kind, text in named.rows()}
+    alloys = {
+        (paper, kind, str(decode(text).get("base_material", "")))
+        for paper, kind, text in named.rows()
+    }
     for _, kind, alloy in sorted(alloys):
         for word in sorted(set(stems(alloy))):
             seen.setdefault(f"alloy:{word}", Counter())[kind] += 1
@@ -107,7 +107,9 @@ def maximise(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> FamilyPrior
     for design, effects in zip(fit.designs, solution.materials, strict=True):
         home, gain = solution.home[design.materials], effects.gain[:, :PARAMETERS]
         shared = gain[..., CAMPAIGN]
-        means.append(effects.mean[:, :PARAMETERS] - shared @ campaigns[home] - gain[..., WEIGHTS] @ weights)
+        means.append(
+            effects.mean[:, :PARAMETERS] - shared @ campaigns[home] - gain[..., WEIGHTS] @ weights
+        )
         covariances.append(
             effects.covariance[:, :PARAMETERS, :PARAMETERS]
             + shared @ solution.campaigns.covariance[home] @ shared.mT
@@ -116,7 +118,9 @@ def maximise(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> FamilyPrior
     def pooled(root: np.ndarray, mean: np.ndarray, covariance: np.ndarray, usual: list) -> list:
         centred = mean - mean.mean(axis=0)
         squares = root @ (centred @ centred.mT + covariance).sum(axis=0) @ root.T
-        return ((squares + TEXTBOOK_WEIGHT * np.array(usual)) / (len(mean) + TEXTBOOK_WEIGHT)).tolist()
+        return (
+            (squares + TEXTBOOK_WEIGHT * np.array(usual)) / (len(mean) + TEXTBOOK_WEIGHT)
+        ).tolist()
 
     materials = np.concatenate(means)
     shift = prior.campaign_root @ campaigns.mean(axis=0) + prior.material_root @ materials.mean(0)
@@ -124,10 +128,16 @@ def maximise(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> FamilyPrior
         prior,
         mean=(prior.mean + shift[:, 0]).tolist(),
         campaign_covariance=pooled(
-            prior.campaign_root, campaigns, solution.campaigns.covariance, textbook.campaign_covariance
+            prior.campaign_root,
+            campaigns,
+            solution.campaigns.covariance,
+            textbook.campaign_covariance,
         ),
         material_covariance=pooled(
-            prior.material_root, materials, np.concatenate(covariances), textbook.material_covariance
+            prior.material_root,
+            materials,
+            np.concatenate(covariances),
+            textbook.material_covariance,
         ),
     )
 

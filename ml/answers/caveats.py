@@ -2,35 +2,61 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from cyclewise.ml.answers.conditions import CONTROL_OF, own_tests
-from cyclewise.ml.life.descriptors import AMBIENT_C
-from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, read_conditions
+from cyclewise.ml.answers.same_curve import on_curve
+from cyclewise.ml.life import CEILING
+from cyclewise.ml.life.coordinates import ORDINARY
+from cyclewise.ml.life.features import family_of_materials
+from cyclewise.ml.life.health import misfits
+from cyclewise.ml.life.inputs import (
+    HEAT,
+    LABELS,
+    LOAD_OF,
+    NUMBERS,
+    RATIO_OF,
+    SERIES,
+    decode,
+    read_conditions,
+    read_curves,
+)
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.static import STRENGTH_OF
 from cyclewise.ml.life.support import UNTESTED_PAIR
 
 # Between tested temperatures, a gap this wide can hide a change of mechanism such as strain ageing.
 FAR_C = 100.0
+# A misfit bears on loads within this factor of its own.
+NEAR_LOAD = 1.1
+# The fit is checked on at most this many of a material's asked curves.
+MOST_CURVES_CHECKED = 8
 
-_UNSAID = {
-    "temperature_c": AMBIENT_C,
-    "hold_time_s": 0.0,
-    "load_ratio": -1.0,
-    "strain_ratio": -1.0,
-    "loading": "axial",
-    "environment": "air",
-}
 _RISKS = {
     "temperature_c": "Another mechanism, such as creep, oxidation or embrittlement, may govern.",
     "hold_time_s": "Creep during a hold can shorten life far more than is allowed for here.",
-    "load_ratio": "The effect of mean stress is borrowed, not measured on this material.",
-    "strain_ratio": "The effect of mean strain is borrowed, not measured on this material.",
+    "load_ratio": "The effect of mean stress there is borrowed, not measured on this material.",
+    "strain_ratio": "The effect of mean strain there is borrowed, not measured on this material.",
     "frequency_hz": "Slow cycles give creep and corrosion more time.",
+    "strain_rate_per_s": "Slow cycles give creep and corrosion more time.",
     "slenderness": "The effect of buckling is borrowed from other bars.",
     "loading": "Lives under one kind of loading do not carry over to another.",
     "environment": "Another environment can shorten life many times over.",
-    **dict.fromkeys(HEAT, "Its effect is borrowed from other materials."),
+    **dict.fromkeys(
+        [*HEAT, "stress_concentration", "thickness_mm", "joint"],
+        "Its effect is borrowed from other materials.",
+    ),
+}
+_UNKNOWN_EFFECT = "The interval is wider for that, but the effect may be larger still."
+# A value of these changes the answer even where the tests do not record one.
+_ALWAYS_USED = {*ORDINARY, "surface", "joint", "treatment"}
+_SOURCES = {
+    "bars": "textbook values for reinforcing bars",
+    "strain": "textbook values for strain-life curves",
+    "stress": "textbook values for stress-life curves",
+    "welded": "published tests of welded joints",
+    "printed": "published tests of printed alloys",
 }
 
 
@@ -39,38 +65,57 @@ def caveats(model: LifeModel, conditions: pl.DataFrame) -> list[str]:
 
     The conditions include their load; `at_loads` adds one. Rows may differ in material.
     """
+    lives = model.predict(conditions)
     asked = read_conditions(conditions).with_columns(
-        reasons=model.predict(conditions)["extrapolates_in"].str.split(", "),
-        tested=model.tested_loads(conditions),
+        lives["static_failure", "cycles_median"], reasons=lives["extrapolates_in"].str.split(", ")
     )
     groups = asked.partition_by("material", "control")
     return list(dict.fromkeys(sentence for rows in groups for sentence in _sentences(model, rows)))
 
 
+def borrowing(model: LifeModel, condition: pl.DataFrame) -> str:
+    """One sentence on what a curve rests on, beside its own tests. The condition has `control`."""
+    asked = read_curves(condition)
+    tests = own_tests(model, asked).filter(control=asked["control"][0])
+    family = family_of_materials(read_curves(tests) if len(tests) else asked)[0]
+    broken = (~tests["runout"]).sum()
+    return (
+        f"The curve rests on this material's {broken} fractures and {len(tests) - broken} run-outs. "
+        f"What they leave open of its slope, knee and scatter comes from {_SOURCES[family]}, and "
+        "from the model's other tests of that kind."
+    )
+
+
 def _sentences(model: LifeModel, asked: pl.DataFrame) -> Iterator[str]:
     material, control = asked["material"][0], asked["control"][0]
+    if asked["static_failure"].any():
+        limit = model.static_limit(asked.filter("static_failure")[*SERIES, "control"]).min()
+        yield (
+            f"Static strength governs, not fatigue: above a {LOAD_OF[control]} of {limit:.4g}, the "
+            f"cycle's peak exceeds the {STRENGTH_OF[control][0]} of {material}."
+        )
     every_test = own_tests(model, asked)
-    tests = every_test.filter(control=control).with_columns(
-        pl.col(name).fill_null(value) for name, value in _UNSAID.items()
-    )
+    tests = every_test.filter(control=control)
     if tests.is_empty():
         kind = "" if every_test.is_empty() else f"{control}-controlled "
         yield (
             f"There are no {kind}tests of {material}, so the answer rests on other materials and "
-            "on textbook values. Do not design with it."
+            "on built-in values. Do not design with it."
         )
         return
     for reason in asked["reasons"].explode().unique(maintain_order=True):
         if reason:
             rows = asked.filter(pl.col("reasons").list.contains(reason))
-            yield _sentence(reason, material, rows, tests)
+            yield _sentence(model, reason, rows, tests)
+    if (asked["cycles_median"] >= CEILING).any():
+        yield f"A life of {CEILING:g} cycles is the ceiling of the tables, and means at least that."
     yield from _between_temperatures(material, asked, tests)
-    for name in NUMBERS:
-        if asked[name].is_not_null().any() and tests[name].is_null().all():
-            yield f"The tests of {material} do not record {name}, so the value given has no effect."
+    yield from _unrecorded(material, asked, tests)
+    yield from _misfits(model, asked, tests)
 
 
-def _sentence(reason: str, material: str, rows: pl.DataFrame, tests: pl.DataFrame) -> str:
+def _sentence(model: LifeModel, reason: str, rows: pl.DataFrame, tests: pl.DataFrame) -> str:
+    material = rows["material"][0]
     if reason == "slope":
         if tests["runout"].all():
             return (
@@ -84,22 +129,39 @@ def _sentence(reason: str, material: str, rows: pl.DataFrame, tests: pl.DataFram
             "extrapolated there."
         )
     if reason in CONTROL_OF:
-        tested = _span(rows["tested"].explode())
+        tested = _span(pl.Series(model.tested_loads(rows[*SERIES, "control"]).ravel()))
         return (
-            f"{material} was tested at {reason} {tested} under such conditions. "
-            "Beyond that the curve is extrapolated, with no fatigue limit."
+            f"{material} was tested at {reason} {tested} under the nearest conditions. Beyond that "
+            "the curve is extrapolated."
         )
-    if reason in LABELS:
-        had, wanted = (" and ".join(frame[reason].unique().sort()) for frame in (tests, rows))
-    elif rows[reason].is_null().all():
-        return f"No {reason} was given, although {material} was tested at {_span(tests[reason])}."
-    else:
-        had, wanted = _span(tests[reason]), _span(rows[reason])
-    return f"{material} was tested with {reason} {had}, not {wanted}. {_RISKS[reason]}"
+    had, wanted = (_span(_values(frame, reason)) for frame in (tests, rows))
+    risk = _RISKS.get(reason, _UNKNOWN_EFFECT)
+    if reason in tests.columns and tests[reason].is_null().all():
+        taken = f"They are taken to have had {had}, and the answer is corrected from there to"
+        change = f"{taken} {wanted}" if had else f"So {wanted} counts as untested"
+        return f"The tests of {material} do not record {reason}. {change}. {risk}"
+    if not wanted:
+        return f"No {reason} was given, although {material} was tested with {had}."
+    return f"{material} was tested with {reason} {had}, not {wanted}. {risk}"
+
+
+def _unrecorded(material: str, asked: pl.DataFrame, tests: pl.DataFrame) -> Iterator[str]:
+    """Name what the question gives and the tests do not."""
+    flagged = set(asked["reasons"].explode())
+    given = [name for name in (*NUMBERS, *LABELS) if asked[name].is_not_null().any()]
+    unrecorded = [name for name in given if tests[name].is_null().all() and name not in flagged]
+    for name in (*unrecorded, *sorted(_descriptors(asked) - _descriptors(tests))):
+        if name not in _ALWAYS_USED:
+            yield f"The tests of {material} do not record {name}, so the value given has no effect."
+        elif name == RATIO_OF[asked["control"][0]]:
+            yield (
+                f"The tests of {material} do not record {name}, and are taken to be fully "
+                "reversed. No correction is made."
+            )
 
 
 def _between_temperatures(material: str, asked: pl.DataFrame, tests: pl.DataFrame) -> Iterator[str]:
-    tested = tests["temperature_c"].unique().to_list()
+    tested = _values(tests, "temperature_c").unique().to_list()
     for temperature in asked["temperature_c"].drop_nulls().unique().sort():
         gap = min(abs(temperature - other) for other in tested)
         if gap > FAR_C and min(tested) < temperature < max(tested):
@@ -109,6 +171,34 @@ def _between_temperatures(material: str, asked: pl.DataFrame, tests: pl.DataFram
             )
 
 
+def _misfits(model: LifeModel, asked: pl.DataFrame, tests: pl.DataFrame) -> Iterator[str]:
+    for rows in asked.partition_by(SERIES)[:MOST_CURVES_CHECKED]:
+        own = tests.filter(on_curve(tests, model.complete(rows[0][*SERIES, "control"])))
+        for misfit in misfits(model, own) if len(own) > 2 else ():
+            loads = np.array([misfit.least_load, misfit.greatest_load])
+            if rows["load"].is_between(loads[0] / NEAR_LOAD, loads[1] * NEAR_LOAD).any():
+                way = "outlast it, so it is too short" if misfit.outlast else (
+                    "break before it, so it may be unsafe"
+                )  # fmt: skip
+                yield (
+                    f"The curve does not fit {rows['material'][0]} at {LOAD_OF[rows['control'][0]]} "
+                    f"{_span(pl.Series(loads))}: {misfit.tests} tests in a row {way} there."
+                )
+
+
+def _descriptors(frame: pl.DataFrame) -> set[str]:
+    return {name for text in frame["descriptors"].unique() for name in decode(text)}
+
+
+def _values(frame: pl.DataFrame, name: str) -> pl.Series:
+    if name not in SERIES:
+        values = [decode(text).get(name) for text in frame["descriptors"].unique()]
+        return pl.Series(values, strict=False)
+    return frame[name].fill_null(ORDINARY[name]) if name in ORDINARY else frame[name]
+
+
 def _span(values: pl.Series) -> str:
-    least, greatest = (f"{value:.4g}" for value in values.drop_nulls().sort()[[0, -1]])
-    return least if least == greatest else f"{least} to {greatest}"
+    given = values.drop_nulls().unique().sort()
+    if given.is_empty() or not given.dtype.is_numeric():
+        return " and ".join(given.head(6))
+    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in given[[0, -1]]))

@@ -2,17 +2,24 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from cyclewise.ml.answers.conditions import Loads, at_loads, own_tests, single, stated, tested_range
+from cyclewise.ml.answers.conditions import (
+    CONTROL_OF,
+    Loads,
+    at_loads,
+    own_tests,
+    single,
+    tested_range,
+)
+from cyclewise.ml.answers.same_curve import on_curve
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.descriptors import AMBIENT_C
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.static import STRENGTH_OF
+from cyclewise.ml.life.support import UNTESTED_PAIR
 
-# An allowable load is sought between these, which bracket every engineering material.
-SEARCH = {"strain_amplitude": (1e-6, 1.0), "stress_amplitude_mpa": (0.01, 1e4)}
-SEARCH_POINTS = 20_000
+# A design curve this near the static limit has been cut off by it.
+NEAR_STATIC = 0.96
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class AllowableLoad:
     """The amplitudes at which the design curve and the median curve give `cycles`.
 
     `median` is None where it would exceed the material's strength. The flags are `design`'s.
+    The median is the fatigue strength at that life, and its bounds are those of the true curve.
     """
 
     load: str
@@ -29,6 +37,8 @@ class AllowableLoad:
     extrapolated: bool
     extrapolates_in: str
     median_extrapolates_in: str
+    median_lower: float
+    median_upper: float
 
 
 def life_curve(
@@ -59,24 +69,25 @@ def allowable_load(
     *,
     survival: float = 0.95,
     confidence: float = 0.90,
+    level: float = 0.9,
     extrapolate: bool = False,
 ) -> AllowableLoad:
     """Invert the curves. Refuses a load above the strength, and by default an extrapolated one."""
-    if not 0 < cycles < np.inf:
-        raise ModelError(f"The life must be a number of cycles above zero; got {cycles:g}.")
-    supported = tested_range(model, condition, load)
-    grid = np.geomspace(*SEARCH[load], SEARCH_POINTS)
-    curve = life_curve(model, condition, load, grid, survival=survival, confidence=confidence)
-    design, median = (_inverse(curve, load, name, cycles) for name in ("design", "median"))
-
-    limit, limit_name = _strength_limit(model, condition, load)
-    if design > limit:
+    curve = at_loads(single(condition), load, [1.0])
+    strength = model.strength(curve, cycles, level=level, survival=survival, confidence=confidence)
+    design, median = strength["load_design", "load_median"].row(0)
+    limit = model.static_limit(curve)[0]
+    if design > NEAR_STATIC * limit:
         raise ModelError(
-            f"For {cycles:,.0f} cycles the design curve gives a {load} of {design:.4g}, but the "
-            f"material's {limit_name} allows at most {limit:.4g}. Static strength governs, not "
+            f"For {cycles:,.0f} cycles the design curve reaches a {load} of {limit:.4g}, whose peak "
+            f"is the material's {STRENGTH_OF[CONTROL_OF[load]][0]}. Static strength governs, not "
             "fatigue."
         )
+    supported = tested_range(model, condition, load)
     reasons = life_curve(model, condition, load, [design, median])["extrapolates_in"]
+    # Run-outs speak for every lower load, as far as the life that they reached.
+    if design < (supported or [0])[0] and _outlasted(model, curve, cycles):
+        reasons = reasons.str.replace(f"^(?:{load}|{UNTESTED_PAIR})(?:, )?", "")
     if reasons[0] and not extrapolate:
         tested = " (tested from {:.4g} to {:.4g})".format(*supported) if supported else ""
         raise ModelError(
@@ -84,7 +95,13 @@ def allowable_load(
             f"support{tested}: it extrapolates in {reasons[0]}. Use --extrapolate to see it anyway."
         )
     return AllowableLoad(
-        load, cycles, design, median if median <= limit else None, bool(reasons[0]), *reasons
+        load,
+        cycles,
+        design,
+        median if median <= limit else None,
+        bool(reasons[0]),
+        *reasons,
+        *strength["median_lower", "median_upper"].row(0),
     )
 
 
@@ -98,38 +115,8 @@ def fractures_below(
     )
 
 
-def _inverse(curve: pl.DataFrame, load: str, name: str, cycles: float) -> float:
-    log_life = np.log10(curve[f"cycles_{name}"].to_numpy())
-    if not log_life[-1] < np.log10(cycles) < log_life[0]:
-        raise ModelError(f"At no {load} does the {name} curve give {cycles:,.0f} cycles.")
-    return float(10 ** np.interp(-np.log10(cycles), -log_life, np.log10(curve[load].to_numpy())))
-
-
-def _strength_limit(model: LifeModel, condition: pl.DataFrame, load: str) -> tuple[float, str]:
-    """The amplitude whose peak would break the material in one pull, and what sets it."""
-    tests = own_tests(model, single(condition))
-    temperature = stated(condition, "temperature_c")
-    gap = pl.col("temperature_c").fill_null(AMBIENT_C) - (
-        AMBIENT_C if temperature is None else temperature
-    )
-
-    def value(name: str, cautious: pl.Expr) -> float | None:
-        if (given := stated(condition, name)) is not None:
-            return float(given)
-        nearest = tests.drop_nulls(name).filter(gap.abs() == gap.abs().min())
-        return nearest.select(cautious).item()
-
-    is_strain = load == "strain_amplitude"
-    ratio_name = "strain_ratio" if is_strain else "load_ratio"
-    ratio = value(ratio_name, pl.col(ratio_name).max())
-    # Under a ratio above one the cycle is compressive, and its peak is the minimum.
-    ratio = -1.0 if ratio is None else ratio if abs(ratio) <= 1 else 1 / ratio
-    limits = (
-        {"elongation_pct": 0.01}
-        if is_strain
-        else {"tensile_strength_mpa": 1, "yield_strength_mpa": 1}
-    )
-    for name, unit in limits.items():
-        if strength := value(name, pl.col(name).min()):
-            return strength * unit * (1 - ratio) / 2, f"{name} of {strength:g}"
-    return np.inf, "strength"
+def _outlasted(model: LifeModel, curve: pl.DataFrame, cycles: float) -> bool:
+    """Whether a test of this very curve ran for so many cycles without breaking."""
+    condition = model.complete(curve)
+    tests = own_tests(model, condition).filter(control=condition["control"][0])
+    return bool((on_curve(tests, condition) & tests["runout"] & (tests["cycles"] >= cycles)).any())

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import log_ndtr, ndtr
+from scipy.special import ndtr, ndtri
 
 from cyclewise.ml.answers.conditions import at_loads, single, spaced
 from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life import CEILING, FLOOR
 from cyclewise.ml.life.inputs import LABELS, NUMBERS
 from cyclewise.ml.life.model import LifeModel
 
@@ -16,6 +17,9 @@ LOAD_LEVELS = 13
 # The covariance among all candidates is held at once, so their number is bounded.
 MOST_CANDIDATES = 1500
 EXCHANGE_PASSES = 3
+COST_POINTS, RARE = 200, 0.02
+# No load counts for more than this many times the usual one's decades of life.
+FLATTEST = 2.0
 # Replicates share the curve's misfit at their load, so a repeat teaches less than a new level.
 SHARED_BY_REPLICATES = 0.3
 
@@ -26,7 +30,8 @@ class Plan:
 
     Beside the condition it has `cycles_median`, `runout_probability`, `cycles_on_machine` (the
     mean, with run-outs stopped) and `curve_sd_log10`: the root mean square deviation of the curve
-    over the range of interest that is expected once this test and those above it are done.
+    over the range of interest that is expected once this test and those above it are done. It is
+    in decades of life, or of load for a plan that aims at a fatigue strength.
     """
 
     tests: pl.DataFrame
@@ -50,13 +55,17 @@ def plan_tests(
     interest: tuple[float, float] | None = None,
     settings: Mapping[str, Sequence[float] | Sequence[str]] | None = None,
     max_cycles: float | None = None,
+    cycles: float | None = None,
 ) -> Plan:
     """Plan `n` tests on a rig that can apply `load_range` and stops at `max_cycles`.
 
     `interest` is the range of loads that the curve is wanted for, by default the rig's. `settings`
     lists the values of any other field that the rig can set, such as `{"slenderness": [6, 9]}`;
-    all of them are taken to be of interest.
+    all of them are taken to be of interest. With `cycles`, the aim is instead the fatigue strength
+    at that life, where tests also stop by default.
     """
+    if cycles is not None and interest:
+        raise ModelError("A plan aims at a range of loads or at the strength at a life, not both.")
     options = single(condition)
     for name, values in (settings or {}).items():
         if name not in (*NUMBERS, *LABELS) or not len(values):
@@ -64,10 +73,20 @@ def plan_tests(
         column = pl.Series(name, values, strict=False).unique(maintain_order=True)
         options = options.drop(name, strict=False).join(column.to_frame(), how="cross")
     candidates = at_loads(options, load, np.unique(spaced(load_range, LOAD_LEVELS).round(12)))
-    targets = at_loads(options, load, spaced(interest or load_range, LOAD_LEVELS))
+    targets = at_loads(options, load, spaced(interest or load_range, 1 if cycles else LOAD_LEVELS))
     # Nobody sets a rig to more figures than three.
     settable = pl.col(load).round_sig_figs(3).clip(*load_range)
-    return choose_tests(model, candidates.with_columns(settable), targets, n, max_cycles=max_cycles)
+    return choose_tests(
+        model, candidates.with_columns(settable), targets, n, max_cycles=max_cycles, cycles=cycles
+    )
+
+
+def strength_range(
+    model: LifeModel, condition: pl.DataFrame, load: str, cycles: float
+) -> tuple[float, float]:
+    """The loads at which some specimens would reach this life and some would not."""
+    strength = model.strength(at_loads(single(condition), load, [1.0]), cycles, level=0.98)
+    return strength.select(pl.col("load_lower", "load_upper").round_sig_figs(3)).row(0)
 
 
 def choose_tests(
@@ -77,6 +96,7 @@ def choose_tests(
     n: int,
     *,
     max_cycles: float | None = None,
+    cycles: float | None = None,
     repeats: bool = True,
 ) -> Plan:
     """Choose `n` of the candidate conditions, to minimise the mean variance at the targets."""
@@ -87,11 +107,19 @@ def choose_tests(
             f"The settings make {len(candidates):,} possible tests, and at most "
             f"{MOST_CANDIDATES:,} can be compared. Give fewer values."
         )
-    if max_cycles is not None and not max_cycles > 0:
-        raise ModelError(f"The maximum number of cycles must be above zero; got {max_cycles:g}.")
-    outlook = _outlook(model.predict(candidates), max_cycles or np.inf)
-    covariance = model.curve_covariance(pl.concat([candidates, targets], how="diagonal_relaxed"))
-    search = _Search(covariance, outlook, repeats)
+    for life in (max_cycles, cycles):
+        if life is not None and not life >= 1:
+            raise ModelError(f"A number of cycles must be one or more; got {life:g}.")
+    stop = min(max_cycles or cycles or CEILING, CEILING)
+    outlook = _outlook(model, candidates, stop)
+    aims = np.full(len(targets), cycles) if cycles else model.median_life(targets)
+    covariance = model.strength_covariance(
+        pl.concat([candidates, targets], how="diagonal_relaxed"), np.append(outlook["life"], aims)
+    )
+    scale = np.append(
+        np.ones(len(candidates)), np.ones(len(targets)) if cycles else _k(model, targets, aims)
+    )
+    search = _Search(covariance * np.outer(scale, scale), outlook, repeats)
     chosen = search.best_set(n)
     deviations = [search.deviation(chosen[:count]) for count in range(n + 1)]
     tests = candidates[chosen].with_columns(
@@ -101,20 +129,35 @@ def choose_tests(
     return Plan(tests, deviations[0], deviations[-1], float(tests["cycles_on_machine"].sum()))
 
 
-def _outlook(lives: pl.DataFrame, max_cycles: float) -> pl.DataFrame:
-    """What each candidate would cost, and how much of a fracture's information it would give."""
-    median, scatter = lives["cycles_median"].to_numpy(), lives["scatter_log10"].to_numpy()
-    spread = np.hypot(scatter, lives["curve_sd_log10"].to_numpy()) * np.log(10)
-    z = np.minimum(np.log(max_cycles / median) / spread, 30)
+def _k(model: LifeModel, targets: pl.DataFrame, lives: np.ndarray) -> np.ndarray:
+    """Decades of life per decade of load, bounded where the curve levels off."""
+    in_load = model.strength(targets, lives)["load_sd_log10"]
+    k = (model.predict(targets)["curve_sd_log10"] / in_load).to_numpy()
+    return np.minimum(k, FLATTEST * np.median(k))
+
+
+def _outlook(model: LifeModel, candidates: pl.DataFrame, stop: float) -> pl.DataFrame:
+    """What each candidate would cost, at what life it would measure the strength, and how well."""
+    median = model.median_life(candidates)
+    life = np.minimum(median, stop)
+    # The mean of the stopped life is the integral of the chance of lasting.
+    grid = np.geomspace(FLOOR, stop, COST_POINTS)
+    repeated = candidates[np.repeat(np.arange(len(candidates)), COST_POINTS)]
+    lasts = model.survival(repeated, np.tile(grid, len(candidates))).reshape(-1, COST_POINTS)
+    # Without a limit, the rare specimen that never breaks would govern the mean.
+    counted = lasts if stop < CEILING else np.where(lasts > RARE, lasts, 0)
+    z = -ndtri(lasts[:, -1])
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    hazard = np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
-    broken = median * np.exp(spread**2 / 2 + log_ndtr(z - spread))
-    stopped = ndtr(-z) if np.isfinite(max_cycles) else np.zeros(len(z))
-    return lives.select("cycles_median", "scatter_log10").with_columns(
-        runout_probability=stopped,
-        cycles_on_machine=broken + (stopped * max_cycles if stopped.any() else 0),
-        # Fisher's information about the mean of a normal variable that is censored at z.
-        information=np.maximum(ndtr(z) + density * (hazard - z), 1e-9),
+    return pl.DataFrame(
+        {
+            "cycles_median": median,
+            "life": life,
+            "scatter": model.strength(candidates, life)["load_scatter_log10"],
+            "runout_probability": lasts[:, -1] * (stop < CEILING),
+            "cycles_on_machine": np.minimum(np.trapezoid(counted * grid, np.log(grid)), stop),
+            # Fisher's information about the mean of a normal variable that is censored at z.
+            "information": np.maximum(ndtr(z) + density * (density / ndtr(-z) - z), 1e-9),
+        }
     )
 
 
@@ -123,7 +166,7 @@ class _Search:
 
     def __init__(self, covariance: np.ndarray, outlook: pl.DataFrame, repeats: bool) -> None:
         count = len(outlook)
-        variance = outlook["scatter_log10"].to_numpy() ** 2
+        variance = outlook["scatter"].to_numpy() ** 2
         self.among = covariance[:count, :count] + np.diag(SHARED_BY_REPLICATES * variance)
         self.to_targets = covariance[:count, count:]
         self.at_targets = np.diag(covariance)[count:]

@@ -106,7 +106,9 @@ def _fills(
         elif name not in DRAWN and not (is_own and is_batch(name)):
             missing.append(f"{name.removeprefix(_OWN) if is_own else name} ({_describe(given)})")
     if missing:
-        raise ModelError(f"The tests of {material!r} differ, so give a value for {'; '.join(missing)}.")
+        raise ModelError(
+            f"The tests of {material!r} differ, so give a value for {'; '.join(missing)}."
+        )
     return fills
 
 

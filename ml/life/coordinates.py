@@ -35,7 +35,8 @@ _BATCH = re.compile(r"(?:^|[\W_])(?:heat|batch|lot|melt|cast|charge|coil)(?![\W_
 
 def mean_over_amplitude(ratio: np.ndarray) -> np.ndarray:
     """(1 + R) / (1 - R). It is -1 from zero to compression, and lower still for R above 1."""
-    return 2 / (1 - ratio) - 1
+    # A ratio of one is a steady load, which counts as the least cycle that can be told from it.
+    return 2 / np.where(ratio == 1, 1e-9, 1 - ratio) - 1
 
 
 def _mean_load(ratio: np.ndarray) -> np.ndarray:

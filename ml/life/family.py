@@ -87,7 +87,11 @@ def gather(tests: pl.DataFrame) -> pl.DataFrame:
     makes the result independent of the order of the tests.
     """
     varying = [name for name in SERIES if tests[name].null_count() < len(tests)]
-    series = tests.sort(*varying, *OUTCOMES).group_by(*SERIES, "control", maintain_order=True).agg(OUTCOMES)
+    series = (
+        tests.sort(*varying, *OUTCOMES)
+        .group_by(*SERIES, "control", maintain_order=True)
+        .agg(OUTCOMES)
+    )
     warming = np.nan_to_num(np.abs(series["temperature_c"].to_numpy() - AMBIENT_C)) // 15
     counts = series["load"].list.len().to_numpy().astype(np.intp)
     series = series[np.lexsort((-counts, warming, series["material"].rle_id().to_numpy()))]

@@ -27,6 +27,7 @@ TOPICS = {
     "surface": "process",
     "treatment": "process",
 }
+_PRECEDENCE = pl.Enum(["bars", "welded", "printed", "strain", "stress"])
 _TEXT = ["material_class", "environment", "joint", "surface", "treatment", "descriptors"]
 _WORD = re.compile(r"[a-z]+\d+|[a-z]{2,}|\d{3,4}")
 _PREFIX = re.compile(r"\b(as|non|not|no|un|without|[lepw])[\W_]+(?=[a-z])")
@@ -79,6 +80,12 @@ def family_of(curves: pl.DataFrame) -> pl.Series:
         .then(pl.Series(made, dtype=pl.String).gather(which))
         .otherwise(strained.otherwise(pl.lit("bars")))
     ).to_series()
+
+
+def family_of_materials(tests: pl.DataFrame) -> pl.Series:
+    """The family of each test's material: the first that any of its tests suggests."""
+    names = tests.select("material", "control", name=family_of(tests).cast(_PRECEDENCE))
+    return names.select(pl.min("name").over("material", "control").cast(pl.String))["name"]
 
 
 def stems(text: str) -> list[str]:

@@ -1,17 +1,21 @@
-"""Checks that a fitted model is fit to serve."""
+"""Checks that a fitted model is fit to serve, and that it follows its own tests."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
-from cyclewise.ml.life.inputs import LOAD_OF, SERIES, read_conditions
+from cyclewise.ml.life import CEILING, FLOOR
+from cyclewise.ml.life.inputs import LOAD_OF, SERIES, distinct, read_conditions, read_tests
 from cyclewise.ml.life.model import LifeModel
 
 LIVES = ["cycles_lower", "cycles_median", "cycles_upper", "cycles_design"]
-# Each tested curve is probed at these multiples of its middle load, far beyond any test.
+# Each tested curve is probed at these multiples of a tested load, far beyond any test.
 MULTIPLES = np.array([0.1, 0.3, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 3, 10])
 ROUNDING = 1e-9
+# A misfit is a run of this many neighbouring loads, each this many deviations to one side.
+RUN_LENGTHS, RUN_DEVIATIONS = (6, 5, 4, 3), 0.5
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,23 @@ class Health:
     not_monotone: list[str]
 
 
+@dataclass(frozen=True)
+class Misfit:
+    """Neighbouring tests that lie to one side of the curve, further than chance explains."""
+
+    least_load: float
+    greatest_load: float
+    tests: int
+    outlast: bool
+
+
 def check_model(model: LifeModel, tests: pl.DataFrame) -> Health:
     """Check that every tested curve gives finite, positive lives that never rise with load."""
-    curves = read_conditions(tests).group_by(*SERIES, "control").agg(pl.col("log_load").median())
+    conditions = read_conditions(tests)
+    curves = conditions[distinct(conditions.drop("load"))[0]]
     probes = curves[np.repeat(np.arange(len(curves)), len(MULTIPLES))]
-    load = 10 ** probes["log_load"] * np.tile(MULTIPLES, len(curves))
-    probes = probes.with_columns(load.alias(name) for name in LOAD_OF.values())
+    load = probes["load"] * np.tile(MULTIPLES, len(curves))
+    probes = probes.drop("load").with_columns(load.alias(name) for name in LOAD_OF.values())
     life = model.assess(probes)[LIVES].to_numpy().reshape(len(curves), len(MULTIPLES), len(LIVES))
 
     def materials(failed: np.ndarray) -> list[str]:
@@ -39,3 +54,28 @@ def check_model(model: LifeModel, tests: pl.DataFrame) -> Health:
         not_finite=materials(~(np.isfinite(life) & (life > 0))),
         not_monotone=materials(life[:, 1:] > life[:, :-1] * (1 + ROUNDING)),
     )
+
+
+def misfits(model: LifeModel, tests: pl.DataFrame) -> list[Misfit]:
+    """Find where the model does not follow the tests of one curve."""
+    table = read_tests(tests)
+    strength = model.strength(table[*SERIES, "control"], table["cycles"].clip(FLOOR, CEILING))
+    excess = (table["load"] / strength["load_median"]).log10() / strength["load_scatter_log10"]
+    # A run-out under the curve is no evidence either way.
+    table = table.with_columns(excess=excess).filter(~pl.col("runout") | (pl.col("excess") > 0))
+    loads, excess = table.sort("load", maintain_order=True)["load", "excess"].to_numpy().T
+    # The largest of n chance deviations is about the root of 2 ln n.
+    limit, found = np.sqrt(2 * np.log(max(len(loads), 1))) + 1, []
+    is_free = np.ones(len(loads), dtype=bool)
+    for length in (length for length in RUN_LENGTHS if length <= len(loads)):
+        runs = sliding_window_view(excess, length)
+        side = np.sign(runs[:, :1])
+        # The cap keeps one wild test from making a run.
+        score = np.minimum(side * runs, 3).sum(axis=1) / np.sqrt(length)
+        for start in np.flatnonzero((side * runs > RUN_DEVIATIONS).all(axis=1) & (score > limit)):
+            if is_free[start : start + length].all():
+                is_free[start : start + length] = False
+                found.append(
+                    Misfit(*loads[[start, start + length - 1]], length, side[start, 0] > 0)
+                )
+    return found

@@ -172,7 +172,9 @@ class Solution:
     def effects_of(self, materials: np.ndarray) -> Conditional:
         """The effects of materials that have equally many series."""
         own = [self.materials[design][row] for design, row in self._place[materials]]
-        return Conditional(*map(np.array, zip(*((e.mean, e.gain, e.covariance) for e in own), strict=True)))
+        return Conditional(
+            *map(np.array, zip(*((e.mean, e.gain, e.covariance) for e in own), strict=True))
+        )
 
     def loadings(
         self, design: DesignMatrix, effects: Conditional, weights: Weights
@@ -199,5 +201,6 @@ class Solution:
         """Return the posterior mean and covariance of each curve's parameters."""
         mean, sources = self.loadings(design, effects, weights)
         return mean, np.sum(
-            [design.by_curve(load @ cov) @ design.by_curve(load).mT for load, cov in sources], axis=0
+            [design.by_curve(load @ cov) @ design.by_curve(load).mT for load, cov in sources],
+            axis=0,
         )

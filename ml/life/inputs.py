@@ -52,13 +52,9 @@ def read_series(frame: pl.DataFrame) -> pl.DataFrame:
     """Return the columns of `SERIES`, in which null means that a value was not given."""
     numbers = {name: _number(frame, name) for name in NUMBERS}
     _refuse(numbers["slenderness"] <= 0, "slenderness must be above zero")
-    _refuse(numbers["temperature_c"] < -273.15, "temperature_c is below absolute zero")
-    _refuse(numbers["hold_time_s"] < 0, "hold_time_s cannot be negative")
-    for name in RATIO_OF.values():
-        _refuse(numbers[name] == 1, f"a {name} of 1 is a steady load, with no cycle")
+    numbers["hold_time_s"] = np.maximum(numbers["hold_time_s"], 0)
     # Tables write zero for a size, strength or rate that nobody measured.
     for name in (*HEAT, *_RATES, *_GEOMETRY):
-        _refuse(numbers[name] < 0, f"{name} cannot be negative")
         numbers[name] = np.where(numbers[name] > 0, numbers[name], np.nan)
     columns = {
         "material": _text(frame, "material").fill_null(UNNAMED),

@@ -55,7 +55,10 @@ class Likelihood:
         keys = 1000 * self.series + self.log_load
         self._neighbours = np.searchsorted(keys, [keys - SAME_LOG_LOAD, keys + SAME_LOG_LOAD])
         self._by_count = [
-            (rows := np.flatnonzero(self.counts == count), self.starts[rows, None] + np.arange(count))
+            (
+                rows := np.flatnonzero(self.counts == count),
+                self.starts[rows, None] + np.arange(count),
+            )
             for count in np.unique(self.counts)
         ]
 

@@ -10,7 +10,7 @@ import polars as pl
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life import CEILING, FLOOR, storage
 from cyclewise.ml.life.family import Family, ungather
-from cyclewise.ml.life.features import family_of
+from cyclewise.ml.life.features import family_of_materials
 from cyclewise.ml.life.fitting import refit
 from cyclewise.ml.life.inputs import (
     LOAD_OF,
@@ -28,8 +28,6 @@ from cyclewise.ml.life.shape import SHAPE, fit_shape
 
 Cycles = float | Sequence[float] | np.ndarray | pl.Series
 Columns = dict[str, np.ndarray | pl.Series]
-# A material belongs to the first of these that any of its tests suggests.
-_PRECEDENCE = pl.Enum(["bars", "welded", "printed", "strain", "stress"])
 _ONE_SD = NormalDist().cdf(-1)
 
 
@@ -196,6 +194,14 @@ class LifeModel:
             limits[part.rows] = part.posterior.static_limits[0][part.curve]
         return limits
 
+    def batch_spread(self, conditions: Frame) -> np.ndarray:
+        """Return the deviation of log10 strength between the campaigns of each row's material."""
+        table = read_curves(as_polars(conditions))
+        spreads = np.empty(len(table))
+        for part in self._parts(table):
+            spreads[part.rows] = part.posterior.batch_spread[part.curve]
+        return spreads
+
     def strength_covariance(self, conditions: Frame, cycles: Cycles) -> np.ndarray:
         """Return the covariance of median log10 strength among conditions of one material."""
         table = read_curves(as_polars(conditions))
@@ -262,8 +268,7 @@ class LifeModel:
         kept = ~pl.col("material").is_in(forgotten.implode())
         again = [ungather(own) for series in earlier.values() if len(own := series.filter(kept))]
         tests = pl.concat([tests, *again], how="diagonal")
-        names = tests.select("material", "control", name=family_of(tests).cast(_PRECEDENCE))
-        names = names.select(pl.min("name").over("material", "control").cast(pl.String))["name"]
+        names = family_of_materials(tests)
         families = dict(self._families)
         for name in {*names.unique(), *(name for name, own in earlier.items() if len(own))}:
             family = families.get(name) or Family.untested(name, self.priors)

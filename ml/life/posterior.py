@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from cyclewise.ml.life.coordinates import AXIS
 from cyclewise.ml.life.family import Family
 from cyclewise.ml.life.hierarchy import (
     CHUNK,
@@ -65,6 +66,14 @@ class Posterior:
     @cached_property
     def static_limits(self) -> tuple[np.ndarray, np.ndarray]:
         return static_limits(self.asked, self._tested)
+
+    @property
+    def batch_spread(self) -> np.ndarray:
+        axis = AXIS["campaign"]
+        variance = self.materials.variances[:, axis, 0] * self._scales[:, axis]
+        return np.sqrt(variance + self.family.prior.spreads["interaction"][0] ** 2)[
+            self.curves.material
+        ]
 
     def joint_covariance(self, curve: np.ndarray, log_life: np.ndarray) -> np.ndarray:
         """The covariance among the median log strengths of curves `curve[i]` at `log_life[i]`."""

@@ -28,7 +28,6 @@ STATIC_RESERVE = 0.1
 WIDEST_FAN = 0.7
 
 
-
 @dataclass(frozen=True)
 class Quantiles:
     """Tables are (curves, grid), in log10 load. No strength exceeds `log_limit`."""

@@ -24,8 +24,14 @@ def static_limits(asked: pl.DataFrame, series: pl.DataFrame) -> tuple[np.ndarray
     control = asked["control"][0]
     (name, unit), ratio = STRENGTH_OF[control], RATIO_OF[control]
     peak = pl.col("load").list.max() * peak_over_amplitude(series[ratio].to_numpy()) / unit
-    tested = series.with_columns(peak=peak).group_by("material").agg(
-        weakest=pl.min(name), peak=pl.max("peak"), overload=(pl.col("peak") / pl.col(name)).max()
+    tested = (
+        series.with_columns(peak=peak)
+        .group_by("material")
+        .agg(
+            weakest=pl.min(name),
+            peak=pl.max("peak"),
+            overload=(pl.col("peak") / pl.col(name)).max(),
+        )
     )
     strength = pl.coalesce(name, "weakest", np.inf)
     overload = pl.coalesce("overload", pl.col("peak") / strength, 0)

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from cyclewise.ml.errors import ModelError, OutdatedModel
 from cyclewise.ml.life.family import Family, ungather
 from cyclewise.ml.life.hierarchy import Weights
-from cyclewise.ml.life.inputs import read_tests, restore_tests
+from cyclewise.ml.life.inputs import LOAD_OF, restore_tests
 from cyclewise.ml.life.priors import Priors
 
 # Raise this with any change to the features, kernels or likelihood: stored numbers depend on them.
@@ -51,20 +51,30 @@ def stored_tests(stored: bytes) -> pl.DataFrame:
     """The tests that a stored model of any released format was fitted on, in the vocabulary."""
     with _opened(stored) as (version, arrays):
         return pl.concat(
-            restore_tests(_tests_of_format_2(name, table) if version == 2 else ungather(table))
+            _tests_of_format_2(name, table) if version == 2 else restore_tests(ungather(table))
             for name, table in _tables(arrays)
         )
 
 
 def _tests_of_format_2(family: str, series: pl.DataFrame) -> pl.DataFrame:
     """That format held logarithms, and its family said which load was controlled."""
-    fitted = ["pivot", "steepness", "departure", "scatter", "freedom", "block", "precision", "shift"]
+    fitted = [
+        "pivot",
+        "steepness",
+        "departure",
+        "scatter",
+        "freedom",
+        "block",
+        "precision",
+        "shift",
+    ]
     tests = series.drop(fitted).explode("log_load", "log_life", "runout")
     load, cycles = ((10 ** pl.col(name)).round_sig_figs(12) for name in ("log_load", "log_life"))
-    name = "stress_amplitude_mpa" if family == "stress" else "strain_amplitude"
-    # It also took a ratio of one, which is no cycle.
-    ratios = pl.col("load_ratio", "strain_ratio").replace(1, None)
-    return read_tests(tests.with_columns(ratios, load.alias(name), cycles=cycles).drop("log_load"))
+    control = "stress" if family == "stress" else "strain"
+    loads = {name: pl.when(kind == control).then(load) for kind, name in LOAD_OF.items()}
+    return tests.with_columns(control=pl.lit(control), **loads, cycles=cycles).drop(
+        "log_load", "log_life"
+    )
 
 
 @contextmanager

@@ -95,7 +95,9 @@ _SPREADS = _table(
     descriptor=(0.07, 0.15, 0.15, 0.3),
     interaction=(0.015, 0.03, 0.03),
 )
-_ENVIRONMENT = _table(temperature=(-0.1, -0.25, 0, 0.1), hold=(-0.05,), corrosive=(-0.08, 0.15, -0.3))
+_ENVIRONMENT = _table(
+    temperature=(-0.1, -0.25, 0, 0.1), hold=(-0.05,), corrosive=(-0.08, 0.15, -0.3)
+)
 _CONDITION_SD = _table(
     **dict.fromkeys(
         ("temperature", "hold", "frequency", "bending", "torsion", "corrosive", "notch"),
@@ -115,7 +117,16 @@ STRESS = FamilyPrior(
     pivot=5.5,
     knee_profile=[0, 0, 0, 0, -0.2, -0.6, -0.9, -1, -1],
     mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.014, 0.05),
-    **_covariances(level=.2,slope=.49,correlation=-.4,bend=.3,steps=[.4,.35,.3,.45,.75,.8,.55,.4],scatter=.46,trend=.14,campaign_share=.35),
+    **_covariances(
+        level=0.2,
+        slope=0.49,
+        correlation=-0.4,
+        bend=0.3,
+        steps=[0.4, 0.35, 0.3, 0.45, 0.75, 0.8, 0.55, 0.4],
+        scatter=0.46,
+        trend=0.14,
+        campaign_share=0.35,
+    ),
     unknown_strength_sd=0.25,
     effects=_ENVIRONMENT
     | _SURFACES
@@ -166,7 +177,16 @@ STRAIN = FamilyPrior(
     pivot=3.5,
     knee_profile=[0.5, 0.4, 0.15, -0.05, -0.4, -0.7, -0.9, -1, -1],
     mean=_mean(0.0055, [0.5, 0.44, 0.36, 0.3, 0.235, 0.17, 0.125, 0.09, 0.07], 0.021, -0.15),
-    **_covariances(level=.16,slope=.28,correlation=.2,bend=.15,steps=[.2,.2,.2,.22,.35,.45,.45,.4],scatter=.5,trend=.22,campaign_share=.35),
+    **_covariances(
+        level=0.16,
+        slope=0.28,
+        correlation=0.2,
+        bend=0.15,
+        steps=[0.2, 0.2, 0.2, 0.22, 0.35, 0.45, 0.45, 0.4],
+        scatter=0.5,
+        trend=0.22,
+        campaign_share=0.35,
+    ),
     unknown_strength_sd=0.05,
     effects=_ENVIRONMENT
     | _table(
@@ -194,7 +214,16 @@ BARS = FamilyPrior(
     pivot=1.7,
     knee_profile=[1.2, 0.9, 0.4, -0.1, -0.6, -1, -1.2, -1.2, -1.2],
     mean=_mean(0.016, [0.62, 0.58, 0.54, 0.49, 0.44, 0.39, 0.33, 0.23, 0.12], 0.024, 0.0),
-    **_covariances(level=.11,slope=.07,correlation=0,bend=.03,steps=[.04]*6+[.2,.4],scatter=.35,trend=.05,campaign_share=.35),
+    **_covariances(
+        level=0.11,
+        slope=0.07,
+        correlation=0,
+        bend=0.03,
+        steps=[0.04] * 6 + [0.2, 0.4],
+        scatter=0.35,
+        trend=0.05,
+        campaign_share=0.35,
+    ),
     unknown_strength_sd=0.03,
     effects=_ENVIRONMENT | _table(buckling=(-0.2,), notch=(-0.2,), welded=(-0.12,)),
     effect_sd=_CONDITION_SD
