@@ -8,9 +8,13 @@ Effects are a ridge regression on the curves' features and words, weighted by th
 The covariances between campaigns and materials are estimated by expectation-maximisation.
 """
 
+import json
+import re
+import sys
 import zlib
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -19,14 +23,16 @@ from cyclewise.ml.life.coordinates import code
 from cyclewise.ml.life.family import Family
 from cyclewise.ml.life.features import family_of, stems
 from cyclewise.ml.life.fitting import Fit
-from cyclewise.ml.life.hierarchy import CAMPAIGN, WEIGHTS, Solution, Weights, tested_designs
-from cyclewise.ml.life.inputs import decode
+from cyclewise.ml.life.hierarchy import CAMPAIGN, Solution, Weights, tested_designs
+from cyclewise.ml.life.inputs import decode, read_tests
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.priors import FamilyPrior, Priors
+from cyclewise.ml.life.priors import LEARNED, FamilyPrior, Priors
 from cyclewise.ml.life.spline import PARAMETERS
 from cyclewise.ml.life.textbook import TEXTBOOK
+from cyclewise.warehouse.datasets import DATASETS, read_dataset
+from cyclewise.warehouse.datasets.welds import HOT_STEELS
 
-# Each family's data set, and the number of parts that its papers are hashed into. Part 0 is held out.
+# Each family's data set, and the number of parts that its papers are hashed into.
 SOURCES = {"welded": ("welded-joints", 5), "printed": ("printed-alloys", 3)}
 # A word gets an effect if this many papers use it.
 LEAST_PAPERS = 4
@@ -42,8 +48,32 @@ CYCLES, EM_STEPS = 5, 6
 TEXTBOOK_WEIGHT = 20
 
 
-def part_of(campaign: str, parts: int) -> int:
-    return zlib.crc32(campaign.encode()) % parts
+def is_held_out(tests: pl.DataFrame, parts: int) -> pl.Expr:
+    """The papers of part zero, and those of the study of hot welds."""
+    papers = [
+        paper for paper in tests["campaign"].unique() if zlib.crc32(paper.encode()) % parts == 0
+    ]
+    is_hot = pl.col("material").is_in([*HOT_STEELS]).any().over("campaign")
+    return pl.col("campaign").is_in(papers) | is_hot
+
+
+def published(name: str, folder: Path | None) -> pl.DataFrame:
+    dataset = DATASETS[name]
+    file = next(folder.rglob(dataset.file_name)) if folder else None
+    return read_dataset(dataset, file).tests.filter(control="stress")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else None
+    sources = {}
+    for family, (name, parts) in SOURCES.items():
+        tests = published(name, folder)
+        sources[family] = read_tests(tests.filter(~is_held_out(tests, parts)))
+    credit = [f"{DATASETS[name].credit} ({DATASETS[name].licence})" for name, _ in SOURCES.values()]
+    text = json.dumps({"credit": credit, **learn(sources)}, ensure_ascii=False, indent=0)
+    # One line for each list of numbers.
+    text = re.sub(r"\n(?=[-\d\]\[])", "", text)
+    LEARNED.write_text(text + "\n", encoding="utf-8")
 
 
 def learn(sources: dict[str, pl.DataFrame]) -> dict:
@@ -91,7 +121,7 @@ def learn_family(name: str, priors: Priors, tests: pl.DataFrame) -> FamilyPrior:
             cavity = Family.untested(name, with_prior(prior)).weights
             fit = Fit(name, with_prior(prior), tests, cavity)
             if last:
-                fit.parameters, fit.covariance = last.parameters, last.covariance
+                fit.parameters, fit.marginals = last.parameters, last.marginals
             for _ in range(1 if last else 8):
                 fit.step()
             prior, last = maximise(prior, textbook, fit), fit
@@ -107,9 +137,7 @@ def maximise(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> FamilyPrior
     for design, effects in zip(fit.designs, solution.materials, strict=True):
         home, gain = solution.home[design.materials], effects.gain[:, :PARAMETERS]
         shared = gain[..., CAMPAIGN]
-        means.append(
-            effects.mean[:, :PARAMETERS] - shared @ campaigns[home] - gain[..., WEIGHTS] @ weights
-        )
+        means.append(solution.effect_means(design, effects, fit.weights)[1][:, :PARAMETERS, None])
         covariances.append(
             effects.covariance[:, :PARAMETERS, :PARAMETERS]
             + shared @ solution.campaigns.covariance[home] @ shared.mT
@@ -167,3 +195,7 @@ def regress(prior: FamilyPrior, textbook: FamilyPrior, fit: Fit) -> dict[str, li
         name: (effect + expected.get(name, 0)).tolist()
         for name, effect in zip(deviations, effects, strict=True)
     }
+
+
+if __name__ == "__main__":
+    main()

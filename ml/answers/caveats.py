@@ -80,9 +80,9 @@ def borrowing(model: LifeModel, condition: pl.DataFrame) -> str:
     family = family_of_materials(read_curves(tests) if len(tests) else asked)[0]
     broken = (~tests["runout"]).sum()
     return (
-        f"The curve rests on this material's {broken} fractures and {len(tests) - broken} run-outs. "
-        f"What they leave open of its slope, knee and scatter comes from {_SOURCES[family]}, and "
-        "from the model's other tests of that kind."
+        f"The curve rests on this material's {broken} fractures and {len(tests) - broken} "
+        "run-outs. What they leave open of its slope, knee and scatter comes from "
+        f"{_SOURCES[family]}, and from the model's other tests of that kind."
     )
 
 
@@ -172,6 +172,7 @@ def _between_temperatures(material: str, asked: pl.DataFrame, tests: pl.DataFram
 
 
 def _misfits(model: LifeModel, asked: pl.DataFrame, tests: pl.DataFrame) -> Iterator[str]:
+    load = LOAD_OF[asked["control"][0]]
     for rows in asked.partition_by(SERIES)[:MOST_CURVES_CHECKED]:
         own = tests.filter(on_curve(tests, model.complete(rows[0][*SERIES, "control"])))
         for misfit in misfits(model, own) if len(own) > 2 else ():
@@ -181,7 +182,7 @@ def _misfits(model: LifeModel, asked: pl.DataFrame, tests: pl.DataFrame) -> Iter
                     "break before it, so it may be unsafe"
                 )  # fmt: skip
                 yield (
-                    f"The curve does not fit {rows['material'][0]} at {LOAD_OF[rows['control'][0]]} "
+                    f"The curve does not fit {rows['material'][0]} at {load} "
                     f"{_span(pl.Series(loads))}: {misfit.tests} tests in a row {way} there."
                 )
 

@@ -79,9 +79,9 @@ def allowable_load(
     limit = model.static_limit(curve)[0]
     if design > NEAR_STATIC * limit:
         raise ModelError(
-            f"For {cycles:,.0f} cycles the design curve reaches a {load} of {limit:.4g}, whose peak "
-            f"is the material's {STRENGTH_OF[CONTROL_OF[load]][0]}. Static strength governs, not "
-            "fatigue."
+            f"For {cycles:,.0f} cycles the design curve reaches a {load} of {limit:.4g}, whose "
+            f"peak is the material's {STRENGTH_OF[CONTROL_OF[load]][0]}. Static strength governs, "
+            "not fatigue."
         )
     supported = tested_range(model, condition, load)
     reasons = life_curve(model, condition, load, [design, median])["extrapolates_in"]

@@ -37,7 +37,8 @@ def complete(
     """Fill the gaps in `asked` from `series`. Both have `SERIES`, and are of one control.
 
     `immaterial` names, by material, the descriptors that its tests show not to matter. If some
-    tests leave a value out, so may a question, which then asks about those; but not if `strict`.
+    tests leave a value out, so may a question, which then asks about those, and an open
+    diameter means a new heat. Neither holds if `strict`.
     """
     series = series.filter(pl.col("material").is_in(asked["material"].implode()))
     gaps = [
@@ -103,7 +104,7 @@ def _fills(
             fills[name] = value
         elif is_own and name[1:] in immaterial:
             fills[name] = values[0] if values[0] is not None else given[0]
-        elif name not in DRAWN and not (is_own and is_batch(name)):
+        elif not (name in DRAWN or (name in HEAT and not strict) or (is_own and is_batch(name))):
             missing.append(f"{name.removeprefix(_OWN) if is_own else name} ({_describe(given)})")
     if missing:
         raise ModelError(

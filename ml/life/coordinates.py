@@ -28,7 +28,7 @@ SLACK = 0.03
 SAME_LEVEL_C = 15.0
 # The coordinate of a heat that has not been tested, far from every other.
 NEW = -1e6
-AXES = [*NUMBERS, *LABELS, "campaign"]
+AXES = [*NUMBERS, *LABELS, "campaign", "material"]
 AXIS = {name: index for index, name in enumerate(AXES)}
 _BATCH = re.compile(r"(?:^|[\W_])(?:heat|batch|lot|melt|cast|charge|coil)(?![\W_]*(?:treat|input))")
 
@@ -128,7 +128,7 @@ def descriptor_axes(described: Sequence[Descriptors], tests: Sequence[int]) -> l
     for name in sorted({name for values in described for name in values}):
         values = [descriptors.get(name) for descriptors in described]
         axis = DescriptorAxis.over(name, values)
-        # A label that no two of many tests share is a serial number, and cannot be told from scatter.
+        # A label that no two of many tests share is a serial number, not a condition.
         is_serial = not axis.is_number and len(set(values)) == sum(tests) >= 4
         if not is_serial:
             axes.append(axis)

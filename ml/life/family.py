@@ -10,7 +10,7 @@ import polars as pl
 from cyclewise.ml.life.coordinates import AMBIENT_C
 from cyclewise.ml.life.hierarchy import Solution, Weights, tested_designs
 from cyclewise.ml.life.inputs import NUMBERS, SERIES
-from cyclewise.ml.life.likelihood import Likelihood, Sites, flat
+from cyclewise.ml.life.likelihood import Approximation, Likelihood, Marginals, Sites, flat
 from cyclewise.ml.life.materials import Materials
 from cyclewise.ml.life.priors import FamilyPrior, Priors
 from cyclewise.ml.life.spline import PARAMETERS
@@ -24,6 +24,7 @@ _SERIES_SCHEMA: dict[str, pl.DataType] = {
     "cycles": pl.List(pl.Float64),
     "runout": pl.List(pl.Boolean),
     "home": pl.String(),
+    "mean": pl.List(pl.Float64),
     "variance": pl.List(pl.Float64),
     "parameters": pl.Array(pl.Float64, PARAMETERS),
     "scales": pl.String(),
@@ -34,8 +35,8 @@ _SERIES_SCHEMA: dict[str, pl.DataType] = {
 class Family:
     """`series` has a row per tested curve, with its tests as lists, in the order of `gather`.
 
-    Its fitted columns, from which the sites follow, are the posterior mean `parameters`, each test's
-    `variance` of z, and the material's `scales`.
+    Its fitted columns, from which the sites follow, are the posterior mean `parameters`, each
+    test's marginal `mean` and `variance`, and the material's `scales`.
     """
 
     name: str
@@ -69,9 +70,8 @@ class Family:
 
     def sites(self, series: pl.DataFrame) -> Sites:
         likelihood = Likelihood(self.prior.spline, series, self.priors.outlier_z)
-        parameters = series["parameters"].to_numpy()
-        tests = likelihood.linearise(parameters)
-        return likelihood.sites(parameters, tests, flat(series, "variance"))
+        marginals = Marginals(flat(series, "mean"), flat(series, "variance"))
+        return Approximation(likelihood, series["parameters"].to_numpy(), marginals).sites
 
     def message(self, series: pl.DataFrame) -> Weights:
         """What whole campaigns have told the weights."""

@@ -44,10 +44,8 @@ class Features:
         first, self.text = distinct(curves[_TEXT])
         rows = curves[_TEXT][first].rows()
         self.words = [_words(row, priors.classes) for row in rows]
-        usual = [
-            next((mpa for name, mpa in priors.class_strength_mpa.items() if f"class:{name}" in w), np.nan)
-            for w in self.words
-        ]  # fmt: skip
+        of_class = {f"class:{name}": mpa for name, mpa in priors.class_strength_mpa.items()}
+        usual = [next((of_class[w] for w in own if w in of_class), np.nan) for own in self.words]
         class_strength = SCALES["tensile_strength_mpa"](np.array(usual))[self.text]
         self.numbers = _numbers(coordinates, class_strength)
         self.unknown_strength = self.numbers["no_strength"] * np.isnan(class_strength)

@@ -5,16 +5,21 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.coordinates import AXES
+from cyclewise.ml.life.coordinates import AXES, AXIS
 from cyclewise.ml.life.family import Family, gather, ungather
 from cyclewise.ml.life.hierarchy import Solution, Weights, tested_design, tested_designs, weighted
-from cyclewise.ml.life.likelihood import Likelihood, Sites
+from cyclewise.ml.life.likelihood import Approximation, Likelihood, Marginals, Sites
 from cyclewise.ml.life.materials import Materials
 from cyclewise.ml.life.priors import Priors
 from cyclewise.ml.life.spline import LEVEL, PARAMETERS, SCATTER, SLOPES
 
-# The scales are chosen after this round, once the sites are near their final values.
+# The scales are chosen at the start, before scatter can absorb a difference between curves, and
+# again after this round, when the sites are near their final values.
 SCALES_ROUND, MOST_ROUNDS = 5, 30
+# A material may be unusual if its level or its campaign's lies this many prior deviations out.
+UNUSUAL = 1.5
+# A series that never broke starts with this deviation of its log strength.
+UNBROKEN_SD = 0.1
 # The fit has settled when the curves' parameters are this near their targets, in posterior
 # deviations. In a large family, the share `STRAGGLERS` of the curves need not be.
 TOLERANCE, STRAGGLERS = 0.02, 0.005
@@ -32,7 +37,7 @@ def refit(family: Family, tests: pl.DataFrame, dropped: pl.Series) -> Family:
     touched = family.kin(dropped, tests["campaign"])
     stale, kept = family.series.filter(touched), family.series.filter(~touched)
     unchanged = ~pl.col("material").is_in(dropped.implode())
-    if kept["load"].list.len().sum() * REFIT_SHARE < len(tests):
+    if kept["load"].list.len().to_numpy().sum() * REFIT_SHARE < len(tests):
         stale, kept = family.series, kept.clear()
     if kept.is_empty():
         cavity = Family.untested(family.name, family.priors).weights
@@ -47,7 +52,7 @@ def refit(family: Family, tests: pl.DataFrame, dropped: pl.Series) -> Family:
 
 
 class Fit:
-    """The iteration for some whole campaigns. `cavity` is what all other tests say of the weights."""
+    """The iteration for whole campaigns. `cavity` is what all other tests say of the weights."""
 
     def __init__(self, name: str, priors: Priors, tests: pl.DataFrame, cavity: Weights) -> None:
         self.name, self.priors, self.cavity = name, priors, cavity
@@ -58,9 +63,15 @@ class Fit:
         self.scales = np.ones(self.materials.is_trend.shape)
         self.designs = tested_designs(self.materials, self.scales)
         self.parameters = self._start()
-        self.covariance = np.zeros((len(self.table), PARAMETERS, PARAMETERS))
+        has_fracture = np.logical_or.reduceat(self.likelihood.broke, self.likelihood.starts)
+        strengths = self.likelihood.strengths(self.parameters)
+        self.marginals = Marginals(
+            strengths, UNBROKEN_SD**2 * ~has_fracture[self.likelihood.series]
+        )
 
     def run(self) -> Family:
+        self.renew()
+        self._choose_scales()
         for rounds in range(1, MOST_ROUNDS + 1):
             gaps = self.step()
             if rounds == SCALES_ROUND:
@@ -68,19 +79,19 @@ class Fit:
             elif rounds > SCALES_ROUND and np.mean(gaps > TOLERANCE) <= STRAGGLERS:
                 break
         self.renew()
-        variance = pl.Series(self.variance).to_frame("variance").with_columns(
-            series=self.likelihood.series
-        ).group_by("series", maintain_order=True).agg("variance")["variance"]  # fmt: skip
+        tests = pl.DataFrame({"series": self.likelihood.series, **vars(self.marginals)})
+        marginals = tests.group_by("series", maintain_order=True).all().drop("series")
         series = self.table.with_columns(
-            variance, parameters=self.parameters, scales=self.materials.scales_as_text(self.scales)
+            *marginals,
+            parameters=self.parameters,
+            scales=self.materials.scales_as_text(self.scales),
         )
         return Family(self.name, self.priors, series, self.weights)
 
     def renew(self) -> None:
         """Renew the sites about the current parameters, and solve the hierarchy."""
-        tests = self.likelihood.linearise(self.parameters)
-        self.variance = self.likelihood.variance(tests, self.covariance)
-        self.sites = self.likelihood.sites(self.parameters, tests, self.variance)
+        self.approximation = Approximation(self.likelihood, self.parameters, self.marginals)
+        self.sites = self.approximation.sites
         self.solution = Solution(self.materials, self.designs, self.sites)
         self.weights = self.cavity.plus(self.solution.message)
 
@@ -88,14 +99,17 @@ class Fit:
         """Move towards the posterior mean, and return how far off each series was."""
         self.renew()
         target = np.empty_like(self.parameters)
+        covariance = np.empty((len(target), PARAMETERS, PARAMETERS))
         for design, effects in zip(self.designs, self.solution.materials, strict=True):
             moments = self.solution.moments(design, effects, self.weights)
-            target[design.rows], self.covariance[design.rows] = moments
+            target[design.rows], covariance[design.rows] = moments
         gap, materials = target - self.parameters, self.materials
         longest = np.maximum.reduceat(np.abs(gap[:, SLOPES.start :]).max(axis=1), materials.starts)
         share = LONGEST_STEP / np.maximum(longest, LONGEST_STEP / DAMPING)
-        self.parameters += share[materials.series.material, None] * gap
-        return np.abs(gap / np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))).max(axis=1)
+        share = share[materials.series.material]
+        self.marginals = self.approximation.marginals(target, covariance, share)
+        self.parameters = self.parameters + share[:, None] * gap
+        return np.abs(gap / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))).max(axis=1)
 
     def _start(self) -> np.ndarray:
         """The prior's shape through each series' own tests, with a scatter that covers them."""
@@ -128,16 +142,28 @@ class Fit:
         coordinates, starts = materials.series.coordinates, materials.starts
         varies = np.maximum.reduceat(coordinates, starts) > np.minimum.reduceat(coordinates, starts)
         varies[:, : len(AXES)] &= materials.is_batch[:, : len(AXES)]
+        own = AXIS["material"]
+        varies[:, own] = (self._level_deviations() > UNUSUAL) | (self.scales[:, own] > 1)
         for material, axis in np.argwhere(varies):
-            is_batch = materials.is_batch[material, axis]
-            log_odds = np.log(priors.batch_odds if is_batch else priors.descriptor_odds)
+            odds = (
+                priors.batch_odds if materials.is_batch[material, axis] else priors.descriptor_odds
+            )
+            log_odds = np.log(priors.material_odds if axis == own else odds)
             for index, scale in enumerate(priors.scales):
                 self.scales[material, axis] = scale
                 log_odds[index] += self._log_evidence(material, self.sites)
-            odds = np.exp(log_odds - log_odds.max())
-            self.scales[material, axis] = np.exp(np.average(np.log(priors.scales), weights=odds))
+            chances = np.exp(log_odds - log_odds.max())
+            self.scales[material, axis] = np.exp(np.average(np.log(priors.scales), weights=chances))
         if varies.any():
             self.designs = tested_designs(materials, self.scales)
+
+    def _level_deviations(self) -> np.ndarray:
+        """How far each material's own effect and its campaign's move its level, in deviations."""
+        solution, deviations = self.solution, np.empty(len(self.scales))
+        for design, effects in zip(self.designs, solution.materials, strict=True):
+            of_campaign, own = solution.effect_means(design, effects, self.weights)
+            deviations[design.materials] = np.hypot(of_campaign[:, LEVEL], own[:, LEVEL])
+        return deviations
 
     def _log_evidence(self, material: int, sites: Sites) -> float:
         """The log marginal likelihood of one material's sites, up to a constant."""

@@ -63,12 +63,12 @@ def misfits(model: LifeModel, tests: pl.DataFrame) -> list[Misfit]:
     excess = (table["load"] / strength["load_median"]).log10() / strength["load_scatter_log10"]
     # A run-out under the curve is no evidence either way.
     table = table.with_columns(excess=excess).filter(~pl.col("runout") | (pl.col("excess") > 0))
-    loads, excess = table.sort("load", maintain_order=True)["load", "excess"].to_numpy().T
+    loads, deviations = table.sort("load", maintain_order=True)["load", "excess"].to_numpy().T
     # The largest of n chance deviations is about the root of 2 ln n.
     limit, found = np.sqrt(2 * np.log(max(len(loads), 1))) + 1, []
     is_free = np.ones(len(loads), dtype=bool)
     for length in (length for length in RUN_LENGTHS if length <= len(loads)):
-        runs = sliding_window_view(excess, length)
+        runs = sliding_window_view(deviations, length)
         side = np.sign(runs[:, :1])
         # The cap keeps one wild test from making a run.
         score = np.minimum(side * runs, 3).sum(axis=1) / np.sqrt(length)
@@ -76,6 +76,6 @@ def misfits(model: LifeModel, tests: pl.DataFrame) -> list[Misfit]:
             if is_free[start : start + length].all():
                 is_free[start : start + length] = False
                 found.append(
-                    Misfit(*loads[[start, start + length - 1]], length, side[start, 0] > 0)
+                    Misfit(loads[start], loads[start + length - 1], length, side[start, 0] > 0)
                 )
     return found

@@ -61,14 +61,21 @@ class DesignMatrix:
 
     @classmethod
     def build(
-        cls, materials: Materials, curves: Curves, rows: np.ndarray, factors: np.ndarray
+        cls,
+        materials: Materials,
+        curves: Curves,
+        rows: np.ndarray,
+        kernels: Kernels,
+        factors: np.ndarray,
     ) -> Self:
         prior, chosen = materials.prior, curves.material[rows[:, 0]]
         shape = (*rows.shape, PARAMETERS, PARAMETERS)
         # Without a strength or a class, nothing says how strong a material is.
         unknown = np.zeros((*shape[:-1], 1))
         is_unknown = materials.series.features.unknown_strength[materials.starts[chosen]]
-        unknown[:, :, LEVEL, 0] = prior.unknown_strength_sd * is_unknown[:, None]
+        unknown[:, :, LEVEL, 0] = np.hypot(
+            prior.unknown_strength_sd * is_unknown, kernels.outlying
+        )[:, None]
         departures = prior.directions[:, :, None] * factors.transpose(0, 2, 1, 3)[:, :, None]
         feature, change = prior.weights
         inner = [np.broadcast_to(prior.material_root, shape), unknown]
@@ -98,8 +105,9 @@ def batches(keys: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
 def tested_design(materials: Materials, chosen: np.ndarray, scales: np.ndarray) -> DesignMatrix:
     """The series of materials that have equally many."""
     rows = materials.starts[chosen, None] + np.arange(materials.sizes[chosen[0]])
-    factors = Kernels(materials, chosen, scales).factors(materials.series.coordinates[rows])
-    return DesignMatrix.build(materials, materials.series, rows, factors)
+    kernels = Kernels(materials, chosen, scales)
+    factors = kernels.factors(materials.series.coordinates[rows])
+    return DesignMatrix.build(materials, materials.series, rows, kernels, factors)
 
 
 def tested_designs(materials: Materials, scales: np.ndarray) -> list[DesignMatrix]:
@@ -160,13 +168,13 @@ class Solution:
             left = np.concatenate([outer - inner @ effects.gain, shift - inner @ effects.mean], -1)
             np.add.at(campaigns, self.home[design.materials], design.outer[..., CAMPAIGN].mT @ left)
             kept = counts[design.materials]
-            message += np.tensordot(design.outer[kept][..., WEIGHTS], left[kept], [(0, 1), (0, 1)])
+            message += np.tensordot(design.outer[kept][..., WEIGHTS], left[kept], ((0, 1), (0, 1)))
 
         coupling = campaigns[..., PARAMETERS:-1]
         self.campaigns = Conditional.given(campaigns[..., CAMPAIGN], coupling, campaigns[..., -1:])
         kept = np.unique(self.home[counts])
         absorbed = np.concatenate([self.campaigns.gain[kept], self.campaigns.mean[kept]], axis=-1)
-        message = message[:, WEIGHTS] - np.tensordot(coupling[kept], absorbed, [(0, 1), (0, 1)])
+        message = message[:, WEIGHTS] - np.tensordot(coupling[kept], absorbed, ((0, 1), (0, 1)))
         self.message = Weights((message[:, :-1] + message[:, :-1].T) / 2, message[:, -1])
 
     def effects_of(self, materials: np.ndarray) -> Conditional:
@@ -175,6 +183,15 @@ class Solution:
         return Conditional(
             *map(np.array, zip(*((e.mean, e.gain, e.covariance) for e in own), strict=True))
         )
+
+    def effect_means(
+        self, design: DesignMatrix, effects: Conditional, weights: Weights
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the posterior means of each material's campaign's effects, and of its own."""
+        campaign = self.campaigns[self.home[design.materials]]
+        shared = campaign.mean - campaign.gain @ weights.mean[:, None]
+        own = effects.mean - effects.gain[..., CAMPAIGN] @ shared
+        return shared[..., 0], own[..., 0] - effects.gain[..., WEIGHTS] @ weights.mean
 
     def loadings(
         self, design: DesignMatrix, effects: Conditional, weights: Weights

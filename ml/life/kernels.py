@@ -7,6 +7,7 @@ curves (the Nyström approximation), so that cost is linear in their number.
 
 import numpy as np
 
+from cyclewise.ml.life.coordinates import AXIS
 from cyclewise.ml.life.materials import Materials
 
 RANK = 48
@@ -19,10 +20,15 @@ TREND_EXPONENT = 1.5
 
 
 class Kernels:
-    """The processes of materials with equally many series. Coordinates are (materials, curves, axes)."""
+    """For materials with equally many series. Coordinates are (materials, curves, axes)."""
 
     def __init__(self, materials: Materials, chosen: np.ndarray, scales: np.ndarray) -> None:
         self._variances = materials.variances[chosen] * scales[chosen, :, None]
+        own = AXIS["material"]
+        # The further deviation of each material's level, if its tests proved it unusual.
+        self.outlying = np.sqrt(
+            materials.variances[chosen, own, 0] * (scales[chosen, own] - 1).clip(0)
+        )
         self._is_trend = materials.is_trend[chosen]
         self._interaction = np.square(materials.prior.spreads["interaction"])
         rows = materials.starts[chosen, None] + np.arange(materials.sizes[chosen[0]])

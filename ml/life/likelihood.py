@@ -4,8 +4,8 @@ A specimen at log load x has broken by log life y with probability F(z), where F
 function, z = (x - h(y)) / s(x), h is the median strength and s the scatter. A fracture contributes
 the density F'(z) |h'(y)| / s(x), and a run-out 1 - F(z).
 
-The sites are those of a variational Gaussian approximation (Opper and Archambeau 2009): the
-gradient and curvature of the log likelihood, averaged over the posterior of z.
+A fracture's site is that of a variational Gaussian approximation (Opper and Archambeau 2009). A
+run-out's is that of expectation propagation (Minka 2001), which suits a one-sided bound.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ LOGISTIC_SD = np.pi / np.sqrt(3)
 SAME_LOG_LOAD = float(np.log10(1.01))
 # Replicates count as independent while their own scatter is at least this share of the variance.
 PURE_SHARE = 0.6
+CAVITY_DAMPING = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,15 @@ class Sites:
 
 
 @dataclass(frozen=True)
-class Linearisation:
-    """For each test: z, its gradient, and the gradient of the log Jacobian log(|h'| / s)."""
+class Marginals:
+    """For each test, a Gaussian over the median log strength at its life.
 
-    z: np.ndarray
-    gradient: np.ndarray
-    jacobian_gradient: np.ndarray
+    For a run-out it is the cavity: the posterior without that test. For a fracture it is the
+    posterior, whose mean is not needed.
+    """
+
+    mean: np.ndarray
+    variance: np.ndarray
 
 
 class Likelihood:
@@ -54,7 +58,7 @@ class Likelihood:
         # Each series' loads are sorted, so these keys rise throughout.
         keys = 1000 * self.series + self.log_load
         self._neighbours = np.searchsorted(keys, [keys - SAME_LOG_LOAD, keys + SAME_LOG_LOAD])
-        self._by_count = [
+        self.by_count = [
             (
                 rows := np.flatnonzero(self.counts == count),
                 self.starts[rows, None] + np.arange(count),
@@ -62,59 +66,12 @@ class Likelihood:
             for count in np.unique(self.counts)
         ]
 
-    def linearise(self, parameters: np.ndarray) -> Linearisation:
-        spline, own = self.spline, parameters[self.series]
-        strength = spline.interpolate(spline.strengths(parameters), self.series, self.log_life)
-        gradient = -spline.interpolate(spline.gradients(parameters), self.series, self.log_life)
-        position = spline.position(own, self.log_load[:, None])[:, 0]
-        scatter = np.exp(own[:, SCATTER] + own[:, TREND] * position)
-        z = (self.log_load - strength) / scatter
-        gradient /= scatter[:, None]
-        gradient[:, SCATTER], gradient[:, TREND] = -z, -z * position
-        jacobian = np.zeros_like(gradient)
-        jacobian[:, SLOPES] = spline.basis[spline.locate(self.log_life)[0]]
-        jacobian[:, SCATTER], jacobian[:, TREND] = -1, -position
-        return Linearisation(z, gradient, jacobian)
+    def strengths(self, parameters: np.ndarray) -> np.ndarray:
+        """The median log strength at each test's life."""
+        table = self.spline.strengths(parameters)
+        return self.spline.interpolate(table, self.series, self.log_life)
 
-    def variance(self, tests: Linearisation, covariance: np.ndarray) -> np.ndarray:
-        """The posterior variance of each test's z that comes from the median curve."""
-        variance = np.empty(len(tests.z))
-        for rows, own in self._by_count:
-            gradient = tests.gradient[own, :SCATTER]
-            variance[own] = np.vecdot(gradient @ covariance[rows, :SCATTER, :SCATTER], gradient)
-        return variance
-
-    def sites(self, parameters: np.ndarray, tests: Linearisation, variance: np.ndarray) -> Sites:
-        z = tests.z
-        # The mean of a logistic function of a Gaussian variable, after MacKay (1992).
-        widening = np.sqrt(1 + np.pi / 8 * variance)
-        failed = (1 + np.tanh(z / widening / 2)) / 2
-        score = np.where(self.broke, 1 - 2 * failed, -failed)
-        curvature = (1 + self.broke) * failed * (1 - failed) / widening
-        # A wild test has a bounded effect on the scatter, and a vanishing one on the median.
-        excess = np.where(self.broke, z, np.maximum(z, 0)) / widening / self.outlier_z
-        weight = (1 + excess**4) ** -0.25 / self._design_effect(z)
-        # What the curve can absorb of a test, its leverage, is no evidence of scatter, as in REML.
-        jacobian = self.broke - np.minimum(curvature * variance, 1)
-        # In the tails the curvature vanishes, and a Newton step would have no end.
-        curvature = np.maximum(curvature, np.abs(score) / (2 * np.abs(z) + 4 * widening))
-
-        gradient = score[:, None] * tests.gradient + jacobian[:, None] * tests.jacobian_gradient
-        roots = np.stack(
-            [
-                np.sqrt(weight * curvature)[:, None] * tests.gradient,
-                np.sqrt(weight * np.abs(jacobian))[:, None] * tests.jacobian_gradient,
-            ],
-            axis=1,
-        )
-        precision = np.empty((len(parameters), PARAMETERS, PARAMETERS))
-        for rows, own in self._by_count:
-            root = roots[own].reshape(len(rows), -1, PARAMETERS)
-            precision[rows] = root.mT @ root
-        total = np.add.reduceat(weight[:, None] * gradient, self.starts)
-        return Sites(precision, total + np.vecdot(precision, parameters[:, None]))
-
-    def _design_effect(self, z: np.ndarray) -> np.ndarray:
+    def design_effect(self, z: np.ndarray) -> np.ndarray:
         """By how much each test's neighbours in load repeat it (Kish's design effect).
 
         Specimens at one load that agree far better than the curve fits them share an error.
@@ -128,6 +85,119 @@ class Likelihood:
         pure = (np.bincount(self._material, squares) + 1) / (freedom + 1)
         correlation = np.maximum(1 - pure / PURE_SHARE, 0)[self._material]
         return 1 + (high - low - 1) * correlation
+
+
+class Approximation:
+    """The sites of the tests, about some parameters."""
+
+    def __init__(self, tests: Likelihood, parameters: np.ndarray, marginals: Marginals) -> None:
+        self._tests, self._parameters, self._marginals = tests, parameters, marginals
+        spline, own, stopped = tests.spline, parameters[tests.series], ~tests.broke
+        self._strength = tests.strengths(parameters)
+        self._gradient = spline.interpolate(
+            spline.gradients(parameters), tests.series, tests.log_life
+        )
+        position = spline.position(own, tests.log_load[:, None])[:, 0]
+        self._scatter = scatter = np.exp(own[:, SCATTER] + own[:, TREND] * position)
+        z, variance = (tests.log_load - self._strength) / scatter, marginals.variance / scatter**2
+
+        # A site is exp(score (z' - centre) - curvature (z' - centre)^2 / 2).
+        cavity = (tests.log_load - marginals.mean) / scatter
+        terms = np.where(stopped, _of_runouts(cavity, variance), _of_fractures(z, variance))
+        centre, score, curvature, leverage = terms
+        # A wild test has a bounded effect on the scatter, and a vanishing one on the median.
+        excess = np.where(stopped, np.maximum(z, 0), z) / _widening(variance) / tests.outlier_z
+        weight = (1 + excess**4) ** -0.25 / tests.design_effect(z)
+        self._score, self._curvature = (
+            weight * (score - curvature * (z - centre)),
+            weight * curvature,
+        )
+
+        # The gradients of log s, of z through the median, and of the Jacobian's log(|h'| / s).
+        of_scatter = np.zeros_like(self._gradient)
+        of_scatter[:, SCATTER], of_scatter[:, TREND] = 1, position
+        of_median, of_jacobian = -self._gradient / scatter[:, None], -of_scatter
+        of_jacobian[:, SLOPES] = (
+            spline.basis[spline.locate(tests.log_life)[0]] * tests.broke[:, None]
+        )
+        # What the curve can absorb of a test, its leverage, is no evidence of scatter, as in REML.
+        gradient = self._score[:, None] * of_median + weight[:, None] * (
+            (tests.broke - leverage)[:, None] * of_jacobian - (score * centre)[:, None] * of_scatter
+        )
+        # The Gauss-Newton Hessian. A run-out informs the median and the scatter separately.
+        of_z = of_median - (tests.broke * z)[:, None] * of_scatter
+        second = (
+            weight
+            * (1 - leverage)
+            * np.where(stopped, curvature * centre**2 / _widening(variance) ** 2, 1)
+        )
+        roots = np.stack(
+            [np.sqrt(self._curvature)[:, None] * of_z, np.sqrt(second)[:, None] * of_jacobian],
+            axis=1,
+        )
+        precision = np.empty((len(parameters), PARAMETERS, PARAMETERS))
+        for rows, own in tests.by_count:
+            root = roots[own].reshape(len(rows), -1, PARAMETERS)
+            precision[rows] = root.mT @ root
+        total = np.add.reduceat(gradient, tests.starts)
+        self.sites = Sites(precision, total + np.vecdot(precision, parameters[:, None]))
+
+    def marginals(self, mean: np.ndarray, covariance: np.ndarray, share: np.ndarray) -> Marginals:
+        """The next marginals, from the posterior that these sites gave.
+
+        Each series' cavities move only its `share` of the way, as its parameters do.
+        """
+        tests, old, gradient = self._tests, self._marginals, self._gradient
+        variance = np.empty(len(gradient))
+        for rows, own in tests.by_count:
+            variance[own] = np.vecdot(gradient[own] @ covariance[rows], gradient[own])
+        moved = np.vecdot(gradient, (mean - self._parameters)[tests.series])
+        precision = self._curvature / self._scatter**2
+        without = variance / np.maximum(1 - precision * variance, 0.05)
+        cavity = (
+            self._strength + moved + without * (self._score / self._scatter + precision * moved)
+        )
+        step = CAVITY_DAMPING * share[tests.series]
+        return Marginals(
+            old.mean + step * (cavity - old.mean),
+            np.where(tests.broke, variance, old.variance + step * (without - old.variance)),
+        )
+
+
+def _widening(variance: np.ndarray) -> np.ndarray:
+    """The mean of F(z) over a Gaussian z is about F of its mean over this (MacKay 1992)."""
+    return np.sqrt(1 + np.pi / 8 * variance)
+
+
+def _logistic(z: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(z / 2)) / 2
+
+
+def _of_fractures(z: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Return the centre, score, curvature and leverage: log F'(z), averaged over the posterior."""
+    widening = _widening(variance)
+    failed = _logistic(z / widening)
+    score, curvature = 1 - 2 * failed, 2 * failed * (1 - failed) / widening
+    leverage = np.minimum(curvature * variance, 1)
+    # In the tails the curvature vanishes, and a Newton step would have no end.
+    least = np.abs(score) / (2 * np.abs(z) + 4 * widening)
+    return np.array([z, score, np.maximum(curvature, least), leverage])
+
+
+def _of_runouts(cavity: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """The same for the site that matches the moments of the cavity times 1 - F(z).
+
+    The cavity and the scatter together have a logistic tail where the scatter dominates, and a
+    normal one where the cavity does. The normal hazard is within 0.5 of a softplus.
+    """
+    widening, deviation = _widening(variance), np.sqrt(LOGISTIC_SD**2 + variance)
+    failed, argument = _logistic(cavity / widening), 1.4 * cavity / deviation + 0.7
+    normal = variance / deviation**2
+    hazard = (1 - normal) * failed / widening + normal * np.logaddexp(0, argument) / 1.4 / deviation
+    rise = (1 - normal) * failed * (1 - failed) / widening**2
+    rise += normal * _logistic(argument) / deviation**2
+    leverage = np.minimum(rise * variance, 0.95)
+    return np.array([cavity - variance * hazard, -hazard, rise / (1 - leverage), leverage])
 
 
 def flat(series: pl.DataFrame, name: str) -> np.ndarray:

@@ -17,9 +17,11 @@ from cyclewise.ml.life.coordinates import (
     is_batch,
 )
 from cyclewise.ml.life.features import Features
-from cyclewise.ml.life.inputs import HEAT, NUMBERS, decode
+from cyclewise.ml.life.inputs import HEAT, NUMBERS, RATIO_OF, decode
 from cyclewise.ml.life.priors import DIRECTIONS, FamilyPrior, Priors
 
+MEAN_REACH = 2.5
+_RATIO_AXES = [AXIS[name] for name in RATIO_OF.values()]
 _HEAT_AXES = [AXIS[name] for name in HEAT]
 # Along these, curves drift apart without end. Along the others they soon become independent draws.
 _IS_TREND = np.array([name in NUMBERS and name not in HEAT for name in AXES])
@@ -75,6 +77,8 @@ class Materials:
         features = Features(curves, filled, self.priors)
         is_new_heat = (unsaid & self.always_recorded[material])[:, _HEAT_AXES]
         filled[:, _HEAT_AXES] = np.where(is_new_heat, NEW, filled[:, _HEAT_AXES])
+        # Under ever higher means, Walker's law goes on, but the curve's shape stops changing.
+        filled[:, _RATIO_AXES] = MEAN_REACH * np.tanh(filled[:, _RATIO_AXES] / MEAN_REACH)
         described = descriptor_coordinates(
             curves["descriptors"].to_list(), [self.axes[m] for m in material], self.width
         )

@@ -170,9 +170,8 @@ class LifeModel:
         chances = np.empty(len(table))
         for part in self._parts(table):
             lives, loads = log_life[part.rows], log_load[part.rows]
-            strengths = np.array(
-                [part.log_load(part.quantiles.specimen(1 / (1 + np.exp(-x))), lives) for x in _LOGITS]
-            )  # fmt: skip
+            tables = map(part.quantiles.specimen, 1 / (1 + np.exp(-_LOGITS)))
+            strengths = np.array([part.log_load(one, lives) for one in tables])
             above = np.clip((strengths < loads).sum(axis=0), 1, len(_LOGITS) - 1)
             low, high = (strengths[index, np.arange(len(loads))] for index in (above - 1, above))
             share = np.clip((loads - low) / np.maximum(high - low, 1e-12), 0, 1)

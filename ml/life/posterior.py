@@ -82,8 +82,8 @@ class Posterior:
         ((design, effects, kernels, factors),) = self._designs(len(self.asked))
         covariance = np.zeros((len(curve), len(curve)))
         for loads, of_effects in self._solution.loadings(design, effects, self.family.weights)[1]:
-            load = np.vecdot(gradient[:, :, None], design.by_curve(loads)[0, curve], axis=1)
-            covariance += np.squeeze(load @ of_effects @ load.T)
+            load = np.einsum("np,npe->ne", gradient, design.by_curve(loads)[0, curve])
+            covariance += (load @ of_effects @ load.T).reshape(covariance.shape)
         coordinates = self.curves.coordinates[None]
         left = (kernels.covariance(coordinates, coordinates) - factors @ factors.mT)[0]
         for kernel, along in zip(left, (gradient @ self.family.prior.directions).T, strict=True):
@@ -120,7 +120,7 @@ class Posterior:
             chosen = self.curves.material[rows[:, 0]]
             kernels = Kernels(self.materials, chosen, self._scales)
             factors = kernels.factors(self.curves.coordinates[rows])
-            design = DesignMatrix.build(self.materials, self.curves, rows, factors)
+            design = DesignMatrix.build(self.materials, self.curves, rows, kernels, factors)
             yield design, self._solution.effects_of(chosen), kernels, factors
 
     def _within_record(self, asked: pl.DataFrame, owner: np.ndarray) -> pl.DataFrame:

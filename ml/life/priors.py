@@ -59,8 +59,8 @@ class FamilyPrior:
 
     @cached_property
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each weight that tests can move: its feature's place in `effect_sd`, and the change in
-        the parameters, (parameters, weights), that one prior deviation of it makes."""
+        """For each weight that tests can move: its feature's place in `effect_sd`, and the change
+        in the parameters, (parameters, weights), that one prior deviation of it makes."""
         deviations = np.array(list(self.effect_sd.values()))
         feature, direction = np.nonzero(deviations)
         return feature, self.directions[:, direction] * deviations[feature, direction]
@@ -80,6 +80,7 @@ class Priors:
 
     A material's variance along one of its own descriptors, or between its batches, is that of
     `spreads` times one of `scales`, with the prior probabilities `descriptor_odds` or `batch_odds`.
+    With `material_odds`, its level is further from the prior than the covariances allow for.
     """
 
     families: dict[str, FamilyPrior]
@@ -88,6 +89,7 @@ class Priors:
     scales: list[float]
     descriptor_odds: list[float]
     batch_odds: list[float]
+    material_odds: list[float]
     outlier_z: float
 
     @cached_property

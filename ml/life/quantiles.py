@@ -123,8 +123,9 @@ class Quantiles:
     ) -> np.ndarray:
         """The curve's margin, with the errors of its form and of its scatter."""
         z = NormalDist().inv_cdf(probability)
-        # Student's t to first order, with the degrees of freedom that the scatter's variance implies.
-        student = 1 + (z**2 + 1) * log_variance / 2
+        # Student's t to first order, as far as it is the tests' scatter that blurs the curve.
+        from_scatter = np.minimum(scale**2 / self.variance.min(axis=1, keepdims=True), 1)
+        student = 1 + (z**2 + 1) * from_scatter * log_variance / 2
         discrepancy = DISCREPANCY * LOGISTIC_SD * scale * self._steepness
         return np.hypot(student * self._curve_margin(probability), z * discrepancy)
 

@@ -69,7 +69,7 @@ def _tested_lives(part: Part) -> np.ndarray:
 
 
 def _two_lines(lives: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return `_QUANTITIES` for each row of `strengths`, and its k_2 / k_1 at the first row's knee."""
+    """Return `_QUANTITIES` of each row of `strengths`, and its k_2 / k_1 at the first's knee."""
     knees = np.linspace(lives[2], lives[-3], 2 * POINTS)
     beyond = lives - knees[:, None]
     basis = np.stack([np.ones_like(beyond), np.minimum(beyond, 0), np.maximum(beyond, 0)], axis=-1)

@@ -70,7 +70,7 @@ class Support:
             name = materials.axis_names(owner[row])[axis]
             if axis < len(AXES) or name in decode(self._asked["descriptors"][row]):
                 reasons[row].append(name)
-        for row in np.flatnonzero(self._is_known & ~self._has_slope()[owner]):
+        for row in np.flatnonzero(self._is_known & ~self._has_slope()[owner]).tolist():
             reasons[row].append("slope")
         return reasons
 

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 from cyclewise.ml import LifeModel
-from cyclewise.ml.life import series
 
 
 def log_life(model, conditions, column="cycles_median"):
