@@ -29,17 +29,25 @@ def may_update(tests: int, updated: int) -> bool:
     return tests >= FEWEST_TO_UPDATE and updated <= MOST_UPDATED_SHARE * tests
 
 
-def fit_models(tests: pl.DataFrame, measured: LifeModel | None = None) -> dict[bool, LifeModel]:
-    """Simulated tests may borrow from measured ones, never the other way round.
+def fit_models(
+    tests: pl.DataFrame, known: dict[bool, LifeModel] | None = None
+) -> dict[bool, LifeModel]:
+    """Teach these tests to the `known` models, or to new ones.
 
-    Given the `measured` model, `tests` are the measured ones that it lacks, and all simulated ones.
+    Simulated tests may borrow from measured ones, never the other way round.
     """
-    models = {False: measured} if measured else {}
-    for simulated in (False, True):
-        if (rows := tests.filter(simulated=simulated)).height:
-            known = models.get(False)
-            models[simulated] = known.update(rows) if known else LifeModel().fit(rows)
+    models = dict(known or {})
+    if (measured := tests.filter(~pl.col("simulated"))).height:
+        models[False] = _teach(models.get(False), measured)
+    if True in models:
+        models[True] = models[True].update(tests)
+    elif (simulated := tests.filter("simulated")).height:
+        models[True] = _teach(models.get(False), simulated)
     return models
+
+
+def _teach(model: LifeModel | None, tests: pl.DataFrame) -> LifeModel:
+    return model.update(tests) if model else LifeModel().fit(tests)
 
 
 def examine(models: dict[bool, LifeModel], tests: pl.DataFrame) -> Version:

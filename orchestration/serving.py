@@ -15,7 +15,7 @@ from cyclewise.orchestration.code_keys import serving_code_key
 from cyclewise.warehouse import model_versions
 from cyclewise.warehouse.database import Connection, connect, hold, insert, select, transaction
 from cyclewise.warehouse.model_files import read_model
-from cyclewise.warehouse.model_versions import latest_version
+from cyclewise.warehouse.model_versions import FILES, latest_version
 from cyclewise.warehouse.workspace import Workspace, digest, now
 
 USABLE = "from intermediate.int_usable_tests"
@@ -57,10 +57,8 @@ def fit_candidate(workspace: Workspace) -> dict[str, Any]:
                 _record_forecasts(workspace, serving["model_version"], served(file), rows)
 
         if version["tests_updated"]:
-            lacking = tests.filter(
-                pl.col("simulated") | pl.col("test_id").is_in(changes["test_id"])
-            )
-            made = examine(fit_models(lacking, served(serving["file"])), tests)
+            known = {kind: served(serving[file]) for kind, file in FILES.items() if serving[file]}
+            made = examine(fit_models(changes, known), tests)
         else:
             made = examine(fit_models(tests), tests)
         version |= {
@@ -97,7 +95,7 @@ def _plan(
 ) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
     """The next version's counts, the tests to read for it, and how they differ from the last's.
 
-    An update reads only the materials that have new tests, and the simulated ones.
+    An update reads only the materials that have new tests.
     """
     counts = "count(*) as tests, count_if(runout)::int runouts, count(distinct material) materials"
     version = select(connection, f"select {counts} {USABLE}").row(0, named=True)
@@ -112,8 +110,8 @@ def _plan(
     )
     updated = serving.get("tests_updated", 0) + changes.height
     only_added = follows and serving["tests"] + changes.height == version["tests"] and not len(gone)
-    updates = only_added and serving["file"] and may_update(version["tests"], updated)
-    touched = f"where simulated or material in (select material {_NEW})" if updates else ""
+    updates = only_added and may_update(version["tests"], updated)
+    touched = f"where material in (select material {_NEW})" if updates else ""
     version |= {
         "code_key": serving_code_key(),
         "previous_version": serving["model_version"] if follows else None,

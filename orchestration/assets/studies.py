@@ -113,7 +113,8 @@ def leaderboard(connection: Connection, study: str) -> dict[str, Any]:
         "order by target, rank, method",
         [study],
     )
-    return _table("leaderboard, on log life", rows)
+    notes = {"note": " ".join(rows["note"].drop_nulls().unique())} if rows["note"].count() else {}
+    return _table("leaderboard, on log life", rows.drop("note")) | notes
 
 
 def _table(title: str, rows: pl.DataFrame) -> dict[str, Any]:

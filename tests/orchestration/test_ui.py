@@ -95,7 +95,9 @@ def test_studies_are_materialised_and_faults_are_shown(page, user, small_study, 
             )
         assert first[1] <= second[0]
 
-        page.goto(f"{address}/runs/{first[2]}?logs=query%3A%22tasks%20done%22")
+        page.goto(f"{address}/runs/{first[2]}")
+        page.get_by_placeholder("Filter").fill("tasks done")
+        page.keyboard.press("Enter")
         page.get_by_text(re.compile(r"transfer_runs: \d+ of \d+ tasks done")).first.wait_for()
         page.goto(f"{address}/assets/transfer_runs?view=partitions&partition=small")
         page.get_by_text("leaderboard, on log life").first.wait_for()
