@@ -9,7 +9,6 @@ import polars as pl
 
 from cyclewise.app.known_materials import Known
 from cyclewise.app.question import Question
-from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.caveats import caveats
 from cyclewise.ml.answers.same_curve import UNSAID, descriptors_of, on_curve
 from cyclewise.ml.errors import ModelError, suggest
@@ -67,7 +66,7 @@ def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
         raise ModelError("Say which curve is wanted: give control as strain or stress.")
     simulated, note = known.standing_of(asked["material"]).row(0)
     model, control = known.model(simulated), controls[0]
-    completed = _completed(known, model, asked.with_columns(control=pl.lit(control)), strict)
+    completed = model.complete(asked.with_columns(control=pl.lit(control)), strict=strict)
     # The model fills in descriptors itself, and one that was not asked for picks out no tests.
     condition = completed.select(SERIES).with_columns(asked.select("material", "descriptors"))
     files = known.added.names if known.added else ()
@@ -81,10 +80,12 @@ def curves_of(known: Known, name: str) -> Iterator[Question]:
     """Each tested curve once, asked for by as little as the commands need, by size."""
     tests = known.tests.filter(material=name)
     kinds = ["control", *CONDITIONS, "descriptors"]
-    left = tests.group_by(kinds, maintain_order=True).len()
-    left = left.sort("len", descending=True, maintain_order=True).drop("len")
-    while left.height:
-        row = left.row(0, named=True)
+    sizes = tests.group_by(kinds, maintain_order=True).len()
+    tested = sizes.sort("len", descending=True, maintain_order=True).drop("len")
+    is_left = pl.repeat(True, tested.height, eager=True)
+    while is_left.any():
+        first = is_left.arg_true()[0]
+        row = tested.row(first, named=True)
         same_control = tests.filter(control=row["control"])
         if row["temperature_c"] is None and same_control["temperature_c"].count():
             row["temperature_c"] = UNSAID["temperature_c"]
@@ -93,14 +94,13 @@ def curves_of(known: Known, name: str) -> Iterator[Question]:
         question = _least_asked(known, name, chosen, others | descriptors_of(row["descriptors"]))
         question = question or question_of(
             known,
-            left.head(1).with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)),
+            tested[first].with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)),
             strict=False,
         )
         yield question
-        rest = left.slice(1)
-        left = rest.filter(
-            ~(on_curve(rest, question.condition) & (rest["control"] == row["control"]))
-        )
+        rows = (tested["control"] == row["control"]).arg_true()
+        is_left = is_left.scatter(first, False)
+        is_left = is_left.scatter(rows.filter(on_curve(tested[rows], question.condition)), False)
 
 
 def _least_asked(
@@ -126,9 +126,7 @@ def completed_conditions(known: Known, conditions: pl.DataFrame) -> pl.DataFrame
     known.refuse_bare_names(asked)
     parts = []
     for simulated, rows in _by_standing(known, asked):
-        parts.append(
-            _completed(known, known.model(simulated), asked[rows], True).with_columns(rows)
-        )
+        parts.append(known.model(simulated).complete(asked[rows], strict=True).with_columns(rows))
     filled = pl.concat(parts).sort("row").drop("row", "material", "descriptors", strict=False)
     return asked.with_columns(filled)
 
@@ -157,11 +155,3 @@ def _by_standing(known: Known, asked: pl.DataFrame) -> list[tuple[bool, pl.Serie
     """The rows of measured materials and those of simulated ones, which other models answer."""
     simulated = known.standing_of(asked["material"])["simulated"]
     return [(kind, (simulated == kind).arg_true().alias("row")) for kind in simulated.unique()]
-
-
-def _completed(known: Known, model: LifeModel, asked: pl.DataFrame, strict: bool) -> pl.DataFrame:
-    if not hasattr(model, "complete"):  # INTERIM
-        from cyclewise.app.interim_completion import complete
-
-        return complete(known.tests, asked) if strict else asked
-    return model.complete(asked, strict=strict)

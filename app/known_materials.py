@@ -131,7 +131,7 @@ class Known:
         cause = (
             f"There is no material {name!r}{suggest(name, names)}"
             if name
-            else "No material is named"
+            else "No material is named with --material"
         )
         return f"{cause}. {where.strip()}"
 
@@ -151,8 +151,6 @@ def relearned(model: LifeModel, tests: pl.DataFrame) -> LifeModel:
     """The model with these tests in place of all that it had of their materials."""
     if tests.is_empty():
         return model
-    if not hasattr(model, "strength"):  # INTERIM
-        return model.update(tests.filter(pl.col("test_id").is_null()))
     return model.update(tests, replacing=tests["material"].unique().to_list())
 
 

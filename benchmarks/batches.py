@@ -5,6 +5,7 @@ also draws the model's spread between batches. Real batches are tests of one bun
 aside before the model is fitted.
 """
 
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import cyclewise.warehouse
 from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.batch import AS_GOOD, TOO_FEW, WORSE, judge_batch
 
-BATCHES = 200
+BATCHES = int(sys.argv[1]) if sys.argv[1:] else 200
 RANDOM = np.random.default_rng(0)
 REBAR = pl.read_csv(
     Path(cyclewise.warehouse.__file__).parent / "data/rebar.csv", infer_schema_length=None
@@ -28,7 +29,8 @@ def shares(verdicts: list[str]) -> str:
 
 
 def simulated(name: str, model: LifeModel, rows: pl.DataFrame, stop: float = np.inf) -> None:
-    lives, spread = model.predict(rows), model.batch_spread(rows).mean()
+    lives = model.predict(rows)
+    spread = (model.batch_spread(rows) * model.shape(rows)["k_1"].to_numpy()).mean()
     scatter = lives["scatter_log10"].to_numpy()
     print(f"{name}: scatter {np.median(scatter):.2f} decades, between batches {spread:.2f}")
     cases = {"the same": (1, 0), "ordinary": (1, spread), "0.7 of": (0.7, 0), "half": (0.5, 0)}

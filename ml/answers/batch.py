@@ -201,11 +201,6 @@ class _Residuals:
             rows.with_columns(campaign=pl.lit(name, pl.String)) for name in (None, _NEW_CAMPAIGN)
         )
         cycles = rows["cycles"].to_numpy().astype(float)
-        if not hasattr(model, "strength"):  # INTERIM
-            lives = model.predict(as_tested)
-            values = np.log10(cycles / lives["cycles_median"].to_numpy())
-            c = model.curve_covariance(as_tested).mean()
-            return cls(values, runout, lives["scatter_log10"].to_numpy() ** 2, c, c + 0.005)
         strength = model.strength(as_tested, cycles)
         values = np.log10(rows[load].to_numpy() / strength["load_median"].to_numpy())
         k = _slopes(model, as_tested, cycles, values)
@@ -220,7 +215,7 @@ class _Residuals:
         if campaigns > 1:
             # Such a material is answered for as a new campaign, whose spread the ratio leaves out.
             shared = max(
-                shared - (weights @ model.batch_spread(as_tested)) ** 2, shared / campaigns
+                shared - (weights @ (k * model.batch_spread(as_tested))) ** 2, shared / campaigns
             )
         return cls(k * values, runout, own, shared, shared_by_new)
 

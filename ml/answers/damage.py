@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.answers.conditions import CONTROL_OF, single, stated
+from cyclewise.ml.answers.conditions import CONTROL_OF, own_tests, single, stated
 from cyclewise.ml.answers.drawn import Drawn
 from cyclewise.ml.classical.programme import Probabilities
 from cyclewise.ml.damage.counting import Cycles
 from cyclewise.ml.damage.loadings import Counted, Loading
 from cyclewise.ml.damage.miner import Miner, Settings
-from cyclewise.ml.damage.rules import CURVES, RATIO_OF, CycleDamage
+from cyclewise.ml.damage.rules import CURVES, CycleDamage, capped_mean
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.static import peak_over_amplitude
 
 if TYPE_CHECKING:
     from cyclewise.ml.figures.canvas import Picture
@@ -107,7 +108,11 @@ class Damage(Drawn):
     def largest_cycle(self) -> pl.DataFrame:
         """Its condition, as it was put to the model."""
         amplitude, mean = self.worst.extremes[0]
-        means = np.array([mean]) if self.miner.uses_means(self.worst) else None
+        means = (
+            capped_mean(np.array([amplitude]), np.array([mean]))
+            if self.miner.uses_means(self.worst)
+            else None
+        )
         return self.miner.curves.points(np.array([amplitude]), means)
 
     @property
@@ -116,10 +121,11 @@ class Damage(Drawn):
         if self.static_failure:
             return f"Static strength governs, not fatigue. {subject} breaks the material at once."
         settings, level = self.miner.settings, self.miner.curves.probabilities.level
+        form = ".1%" if self.damage_lower >= 0.005 and self.damage_upper < 10 else ".3g"
         verdict = "within" if self.damage_design <= settings.allowable_sum else "above"
         return (
-            f"{subject} uses {_share(self.damage_median)} of the life ({level:.0%} interval "
-            f"{_share(self.damage_lower)} to {_share(self.damage_upper)}), by Miner's rule "
+            f"{subject} uses {self.damage_median:{form}} of the life ({level:.0%} interval "
+            f"{self.damage_lower:{form}} to {self.damage_upper:{form}}), by Miner's rule "
             f"({settings.rule}). The design damage, {self.damage_design:.3g}, is {verdict} the "
             f"allowable sum of {settings.allowable_sum:g}."
         )
@@ -170,8 +176,8 @@ def miner_damage(
 
 def _notes(miner: Miner, worst: Loading, table: pl.DataFrame) -> Iterator[str]:
     curves, row = miner.curves, table.row(0, named=True)
-    kind, ratio = CONTROL_OF[curves.load], stated(curves.condition, RATIO_OF[curves.load])
-    at_ratio = f"{RATIO_OF[curves.load]} {-1 if ratio is None else ratio:g}"
+    kind, ratio = CONTROL_OF[curves.load], stated(curves.condition, curves.ratio_name)
+    at_ratio = f"{curves.ratio_name} {-1 if ratio is None else ratio:g}"
     if failures := table["static_failure"].sum():
         which = "A peak is" if table.height == 1 else f"In {failures} histories a peak is"
         yield f"{which} above the material's static strength, so the damage is given as at least 1."
@@ -191,7 +197,19 @@ def _notes(miner: Miner, worst: Loading, table: pl.DataFrame) -> Iterator[str]:
     for sentence, share in shares.items():
         if share >= NOTABLE_SHARE:
             yield f"{share:.0%} of the damage {sentence}"
+    if worst.extent.amplitude and kind == "stress" and (peak := _unchecked_peak(curves, worst)):
+        yield (
+            f"The peak of {peak:.4g} MPa is above any that was tested, and no tensile strength is "
+            "known to check it against. Give it with --tensile-strength-mpa."
+        )
 
 
-def _share(damage: float) -> str:
-    return f"{damage:.1%}" if 0.01 <= damage < 10 else f"{damage:.3g}"
+def _unchecked_peak(curves: CycleDamage, loading: Loading) -> float | None:
+    tests = own_tests(curves.model, curves.condition).filter(control="stress")
+    ratios = tests["load_ratio"].fill_null(-1).to_numpy()
+    tested = (tests[curves.load].to_numpy() * peak_over_amplitude(ratios)).max(initial=0)
+    peak = max(loading.extent.greatest, -loading.extent.least)
+    is_unknown = peak > 1.01 * tested and np.isinf(
+        curves.model.static_limit(curves.points(np.ones(1), None))[0]
+    )
+    return peak if is_unknown else None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from cyclewise.ml.answers.conditions import at_loads
 from cyclewise.ml.answers.curve import allowable_load, life_curve
 from cyclewise.ml.answers.drawn import Drawn
 from cyclewise.ml.classical.evaluation import SOURCES, Findings, evaluate_tests
@@ -87,20 +88,18 @@ def evaluate_curve(
         model_median=modelled["cycles_median"], model_design=modelled["cycles_design"]
     )
     if found.cycles:
-        design = {"survival": probabilities.survival, "confidence": probabilities.confidence}
         with found.attempt(LIFE_MODEL):
             allowed = allowable_load(
-                model, condition, load, found.cycles, **design, extrapolate=True
+                model, condition, load, found.cycles, **asked, extrapolate=True
             )
-            strengths = {"median_strength": allowed.median, "design_strength": allowed.design}
-            found.estimates[LIFE_MODEL] = [
-                Estimate("at_cycles", found.cycles),
-                *(
-                    Estimate(quantity, factor * value)
-                    for quantity, value in strengths.items()
-                    if value
-                ),
-            ]
+            rows = found.estimates[LIFE_MODEL] = [Estimate("at_cycles", found.cycles)]
+            if allowed.median:
+                ends = (factor * end for end in (allowed.median_lower, allowed.median_upper))
+                rows.append(Estimate("median_strength", factor * allowed.median, *ends))
+            rows.append(Estimate("design_strength", factor * allowed.design))
+    shape = model.shape(at_loads(condition, load, [1.0]), probabilities.level).row(0, named=True)
+    slope_row = Estimate("k", shape["k_1"], shape["k_1_lower"], shape["k_1_upper"])
+    found.estimates[LIFE_MODEL] = [slope_row, *found.estimates.get(LIFE_MODEL, [])]
     drawn = np.geomspace(loads[0] / 2.5, loads[-1] * 1.2, 150)
     curve = life_curve(model, condition, load, drawn / factor, **asked)
     return Evaluation(

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from cyclewise.ml.damage.kernels import Kernel
-from cyclewise.ml.damage.rules import CycleDamage
+from cyclewise.ml.damage.rules import MOST_PEAK, CycleDamage, capped_mean
 
 STEPS_PER_OCTAVE = 12
 # Cycles this many times smaller than their history's largest are extrapolated, as a power law.
@@ -42,8 +42,12 @@ class Grid:
         least, greatest = min(e.least for e in extents), max(e.greatest for e in extents)
         largest = max(e.amplitude for e in extents)
         smallest = max(min(e.amplitude for e in extents), largest / SPREAD) / DEPTH
-        top = max(greatest, -least) if has_means else largest
-        bottom = max(smallest, least, -greatest) if has_means else smallest
+        top = min(max(greatest, -least), MOST_PEAK * largest) if has_means else largest
+        bottom = (
+            np.clip(max(least, -greatest), smallest, MOST_PEAK * smallest)
+            if has_means
+            else smallest
+        )
 
         def steps(ratio: float) -> float:
             return STEPS_PER_OCTAVE * float(np.log2(max(ratio, 1)))
@@ -51,7 +55,13 @@ class Grid:
         peaks = STEPS_PER_OCTAVE * np.log2(top) - np.arange(int(steps(top / bottom)) + 1, -1, -1)
         low = steps(least / largest) if least > 0 else -steps(-least / smallest)
         high = -steps(-greatest / largest) if greatest < 0 else steps(greatest / smallest)
-        ratios = np.arange(np.floor(low), np.ceil(high) + 1) if has_means else np.zeros(2)
+        most = steps(MOST_PEAK)
+        low, high = np.clip(low, -most, most - 1), np.clip(high, 1 - most, most)
+        ratios = (
+            np.arange(np.floor(low), max(np.ceil(high), np.floor(low) + 1) + 1)
+            if has_means
+            else np.zeros(2)
+        )
         peak, ratio = (
             a.ravel() / STEPS_PER_OCTAVE for a in np.meshgrid(peaks, ratios, indexing="ij")
         )
@@ -63,7 +73,7 @@ class Grid:
     def at(self, amplitude: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
         """As `CycleDamage.at`."""
         size = np.maximum(amplitude.astype(np.float32), np.float32(1e-30))
-        offset = np.zeros_like(size) if mean is None else mean.astype(np.float32)
+        offset = np.zeros_like(size) if mean is None else capped_mean(size, mean.astype(np.float32))
         peak = np.log2(np.abs(offset) + size)
         ratio = np.copysign(peak - np.log2(size), offset)
         values = np.empty((self.table.shape[2], len(size)), np.float32)

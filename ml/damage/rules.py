@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.answers.conditions import CONTROL_OF, at_loads
+from cyclewise.ml.answers.conditions import CONTROL_OF, at_loads, own_tests
 from cyclewise.ml.classical.programme import Probabilities
+from cyclewise.ml.life import CEILING
+from cyclewise.ml.life.inputs import RATIO_OF
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.support import UNTESTED_PAIR
 
 RULES = ("elementary", "haibach", "original")
-RATIO_OF = {"strain_amplitude": "strain_ratio", "stress_amplitude_mpa": "load_ratio"}
 # Each damage, its life and its strength. The long life of the upper bound gives the low damage.
 CURVES = {
     "damage_median": "median",
@@ -21,6 +23,14 @@ CURVES = {
 }
 # The rows of `CycleDamage.at`, after the four logarithms of damage.
 UNTESTED_LOAD, UNTESTED_MEAN = 4, 5
+# The effect of the mean levels off where the peak is this many amplitudes, at a ratio of 0.94. No
+# correction is known to hold beyond, where it would let a vanishing ripple do damage.
+MOST_PEAK = 32
+
+
+def capped_mean(amplitude: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    most = (MOST_PEAK - 1) * amplitude
+    return np.maximum(np.minimum(mean, most), -most)
 
 
 @dataclass(frozen=True)
@@ -54,12 +64,25 @@ class CycleDamage:
     load: str
     probabilities: Probabilities
 
+    @property
+    def ratio_name(self) -> str:
+        return RATIO_OF[CONTROL_OF[self.load]]
+
     @cached_property
     def knee(self) -> Knee:
-        if not hasattr(self.model, "shape"):  # INTERIM
-            return Knee(np.inf, 5, False)
-        shape = self.model.shape(self._unloaded(self.condition)).row(0, named=True)
-        return Knee(shape["knee_cycles"], shape["k_1"], shape["has_knee"])
+        """Without a fatigue limit in the tests, the line goes on from their longest fracture."""
+        shape = self.model.shape(self.points(np.ones(1), None)).row(0, named=True)
+        if shape["has_knee"]:
+            return Knee(shape["knee_cycles"], shape["k_1"], True)
+        tests = own_tests(self.model, self.condition)
+        lives = tests.filter(~pl.col("runout"), control=CONTROL_OF[self.load])["cycles"].to_numpy()
+        if not len(lives):
+            return Knee(shape["longest_cycles"], shape["k_1"], False)
+        # A curve can flatten too gently to show a knee, so the slope is that of its first half.
+        ends = max(lives.min(), 1) * np.array([1, max(lives.max() / lives.min(), 100) ** 0.5])
+        high, low = self.model.strength(self.points(np.ones(2), None), ends)["load_median"]
+        k = min(np.log(ends[1] / ends[0]) / np.log(high / low), shape["k_1"])
+        return Knee(max(float(lives.max()), 1), float(k), False)
 
     def points(self, amplitude: np.ndarray, mean: np.ndarray | None) -> pl.DataFrame:
         """The condition of each cycle. Without means, it keeps the condition's own ratio."""
@@ -68,37 +91,33 @@ class CycleDamage:
             return points
         with np.errstate(divide="ignore"):
             ratio = (mean - amplitude) / (mean + amplitude)
-        # Rounding lets cycles of one ratio share a curve. A ratio of 1 would be no cycle.
-        ratio = np.where(ratio > 1, np.maximum(ratio, 1 + 1e-9), np.minimum(ratio, 1 - 1e-9))
-        ratio = np.clip(ratio, -1e3, 1e3)  # INTERIM
-        return points.with_columns(pl.Series(RATIO_OF[self.load], ratio.round(11)))
+        # Rounding lets cycles of one ratio share a curve.
+        return points.with_columns(pl.Series(self.ratio_name, ratio.round(11)))
 
     def at(self, amplitude: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
         """Per cycle (6, n): ln damage on each of CURVES, and the two flags."""
-        points, name = self.points(amplitude, mean), RATIO_OF[self.load]
+        mean = None if mean is None else capped_mean(amplitude, mean)
+        points, name = self.points(amplitude, mean), self.ratio_name
         lives = self.model.assess(points, **vars(self.probabilities))
         log_life = np.log([lives[f"cycles_{curve}"].to_numpy() for curve in CURVES.values()])
-        if np.isfinite(self.knee.cycles):
-            ratios = np.zeros(len(points)) if mean is None else points[name].to_numpy()
-            _, first, curve = np.unique(ratios, return_index=True, return_inverse=True)
-            strength = self.model.strength(
-                self._unloaded(points[first]), self.knee.cycles, **vars(self.probabilities)
-            )
-            at_knee = np.array([strength[f"load_{c}"].to_numpy() for c in CURVES.values()])
-            below = np.log(at_knee[:, curve] / amplitude)
-            log_life = np.where(below > 0, np.log(self.knee.cycles) + self.knee.k * below, log_life)
+        ratios = np.zeros(len(points)) if mean is None else points[name].to_numpy()
+        _, first, curve = np.unique(ratios, return_index=True, return_inverse=True)
+        strength = self.model.strength(points[first], self.knee.cycles, **vars(self.probabilities))
+        at_knee = np.array([strength[f"load_{c}"].to_numpy() for c in CURVES.values()])
+        below = np.log(at_knee[:, curve] / amplitude)
+        line = np.log(self.knee.cycles) + self.knee.k * below
+        # The model's lives have a ceiling, which the line may pass.
+        is_on_line = (below > 0) & ((line < log_life) | (log_life > np.log(CEILING / 2)))
+        log_life = np.where(is_on_line, line, log_life)
         reasons = lives["extrapolates_in"].str
         flags = [
-            reasons.contains_any([self.load, "load_at_", "material"]),
+            reasons.contains_any([self.load, UNTESTED_PAIR, "material"]),
             reasons.contains(name, literal=True),
         ]
         return np.vstack([-log_life, *(flag.to_numpy() for flag in flags)])
 
     def breaks_at_once(self, amplitude: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
-        lives = self.model.assess(self.points(amplitude, mean))
-        if "static_failure" not in lives:  # INTERIM
-            return np.zeros(len(amplitude), bool)
-        return lives["static_failure"].to_numpy()
+        return amplitude > self.model.static_limit(self.points(amplitude, mean))
 
     def amplitudes_for(self, damage: np.ndarray, near: float) -> np.ndarray:
         """The amplitudes, at the condition's ratio, of which one cycle does this median damage."""
@@ -106,7 +125,3 @@ class CycleDamage:
         curve = np.maximum.accumulate(self.at(amplitudes, None)[0])
         with np.errstate(divide="ignore"):
             return np.exp(np.interp(np.log(damage), curve, np.log(amplitudes), np.nan, np.nan))
-
-    def _unloaded(self, conditions: pl.DataFrame) -> pl.DataFrame:
-        control = pl.lit(CONTROL_OF[self.load])
-        return conditions.drop(CONTROL_OF, strict=False).with_columns(control=control)

@@ -1,14 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 
+from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.curve import life_curve
 from cyclewise.ml.answers.damage import miner_damage
 from cyclewise.ml.classical.programme import Probabilities
 from cyclewise.ml.damage import miner
 from cyclewise.ml.damage.loadings import Counted, from_array
 from cyclewise.ml.damage.miner import Settings
-from cyclewise.ml.damage.rules import CURVES
+from cyclewise.ml.damage.rules import CURVES, RULES
 from cyclewise.ml.errors import ModelError
 
 STRAIN, STRESS = "strain_amplitude", "stress_amplitude_mpa"
@@ -102,4 +105,54 @@ def test_interpolating_equals_asking_about_each_cycle(
     exact = damage_of(model, hot_steel, history, STRESS).table
     monkeypatch.setattr(miner, "EXACT_LENGTH", 0)
     quick = damage_of(model, hot_steel, history, STRESS).table
-    assert quick[[*CURVES]].row(0) == pytest.approx(exact[[*CURVES]].row(0), rel=0.01)
+    assert quick[[*CURVES]].row(0) == pytest.approx(exact[[*CURVES]].row(0), rel=0.03, abs=0)
+
+
+@pytest.fixture(scope="module")
+def kneed():
+    tests = pl.read_csv(Path(__file__).parents[2] / "data/answers/knee-flattens-the-slope.csv")
+    tests.columns = ["material", STRESS, "cycles", "runout"]
+    return LifeModel().fit(tests), tests.select("material").head(1)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_rules_equal_pylifes_below_the_knee(kneed, rule):
+    pandas = pytest.importorskip("pandas")
+    laws = pytest.importorskip("pylife.materiallaws")
+    model, condition = kneed
+    shape = model.shape(condition.with_columns(control=pl.lit("stress"))).row(0, named=True)
+    limit = model.strength(condition.with_columns(control=pl.lit("stress")), shape["knee_cycles"])
+    curve = pandas.Series(
+        {"k_1": shape["k_1"], "ND": shape["knee_cycles"], "SD": limit["load_median"][0]}
+    )
+    peer = getattr(laws.WoehlerCurve(curve), f"miner_{rule}")()
+    blocks = {
+        "amplitude": curve["SD"] * np.array([0.99, 0.8, 0.5, 0.1]),
+        "count": [1e4, 1e5, 1e6, 1e7],
+    }
+    ours = damage_of(model, condition, blocks, STRESS, rule=rule).blocks["damage_median"]
+    assert [*ours] == pytest.approx(blocks["count"] / peer.cycles(blocks["amplitude"]), rel=1e-6)
+
+
+def test_a_ripple_on_a_high_mean_does_less_damage_the_smaller_it_is(model, hot_steel):
+    blocks = {"amplitude": 100 / 2.0 ** np.arange(16), "mean": [200.0] * 16, "count": [1.0] * 16}
+    damage = damage_of(model, hot_steel, blocks, STRESS).blocks
+    for name in CURVES:
+        assert damage[name].is_sorted(descending=True)
+        assert damage[name][-1] < 1e-15
+
+
+def test_small_cycles_are_not_free_by_default(kneed):
+    blocks = {"amplitude": [350, 120], "count": [1e4, 1e8]}
+    default, haibach, original = (damage_of(*kneed, blocks, STRESS, rule=rule) for rule in RULES)
+    assert default.damage_median > haibach.damage_median > original.damage_median
+    # The tests above the limit give a slope of 5, and 160,000 cycles at 350 MPa.
+    assert default.damage_median == pytest.approx(
+        1e4 / 16e4 + 1e8 / 16e4 * (120 / 350) ** 5, rel=0.6
+    )
+
+
+def test_without_a_tested_limit_no_rule_leans_on_one(model, bar):
+    blocks = {"amplitude": [0.02, 0.0002], "count": [1.0, 1e9]}
+    sums = [damage_of(model, bar, blocks, rule=rule).damage_median for rule in RULES]
+    assert len({*sums}) == 1

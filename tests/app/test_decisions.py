@@ -1,0 +1,221 @@
+"""`damage`, `evaluate`, `check`, `compare` and --tests, as a user calls them, in this process."""
+
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+from cyclewise.app.cli import main
+from cyclewise.app.lab import Lab
+from cyclewise.ml.errors import ModelError
+from cyclewise.warehouse.errors import WarehouseError
+
+DATA = Path(__file__).parents[1] / "data"
+HISTORIES = DATA / "histories"
+C45, GJS, KNEED, WEAK = (
+    DATA / f"answers/{name}.csv"
+    for name in (
+        "with-tensile-strength",
+        "compression-only",
+        "knee-flattens-the-slope",
+        "weak-batch",
+    )
+)
+B460 = "B460 smooth bar"
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    """Run a command in an empty folder. Return its JSON rows, or with a status all that it says."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CYCLEWISE_WORKSPACE", raising=False)
+    handler = signal.getsignal(signal.SIGINT)
+
+    def call(*arguments, status=None):
+        words = [*map(str, arguments), *(["--format", "json"] if status is None else [])]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == (status or 0), result.output
+        return json.loads(result.stdout) if status is None else result.output
+
+    yield call
+    signal.signal(signal.SIGINT, handler)
+
+
+def test_a_file_answers_without_a_workspace_and_nothing_is_stored(call, tmp_path):
+    curve = call("curve", "--tests", C45, "--picture", "curve.svg")
+    load = curve[7]["stress_amplitude_mpa"]
+    (life,) = call("predict", "--tests", C45, "--stress-amplitude-mpa", load)
+    in_python = Lab().with_tests(pd.read_csv(C45)).material().lives([load])
+    assert life["cycles_median"] == pytest.approx(curve[7]["cycles_median"])
+    assert in_python["cycles_design"][0] == pytest.approx(curve[7]["cycles_design"])
+    assert len(call("plan", "--tests", C45, "-n", 2)) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["curve.svg"]
+
+
+def test_a_file_joins_the_stored_tests_and_none_counts_twice(serving, rebar):
+    lab = Lab(serving.root)
+    stored = lab.material(B460, slenderness=8)
+    again = lab.with_tests(rebar.filter(material=B460).drop("campaign")).material(slenderness=8)
+    assert again.tests.height == stored.tests.height
+    assert again.curve()["cycles_design"].to_numpy() == pytest.approx(
+        stored.curve()["cycles_design"].to_numpy(), rel=0.02
+    )
+    weakened = lab.with_tests(WEAK).material(slenderness=8)
+    assert weakened.tests.height == stored.tests.height + 5
+    assert weakened.allowable(30).design < 0.9 * stored.allowable(30).design
+
+
+def test_set_describes_a_file_and_a_fields_option_only_asks(call):
+    hot = ("curve", "--tests", C45)
+    assert not call(*hot, "--set", "temperature_c=400")[7]["extrapolates_in"]
+    assert "temperature_c" in call(*hot, "--temperature-c", 400)[7]["extrapolates_in"]
+    assert "no tests of" in call("evaluate", C45, "--temperature-c", 400, status=1)
+
+
+def test_frames_with_labs_headers_are_predicted(serving):
+    asked = {"Material": [B460], "L/d": [8], "Strain range (%)": [4.0]}
+    lab = Lab(serving.root)
+    expected = lab.material(B460, slenderness=8).lives([0.02])["cycles_median"][0]
+    for frame in (pd.DataFrame(asked), pl.DataFrame(asked)):
+        assert lab.predict(frame)["cycles_median"][0] == pytest.approx(expected)
+
+
+def test_an_unknown_condition_or_campaign_is_refused(serving):
+    lab = Lab(serving.root)
+    with pytest.raises(ModelError, match="did you mean 'temperature_c'"):
+        lab.material(B460, slenderness=8, temperature=400)
+    with pytest.raises(ModelError, match="has no campaign"):
+        lab.material(B460, slenderness=8, campaign="other")
+    with pytest.raises(WarehouseError, match="campaign=NAME"):
+        lab.load(pl.read_csv(C45))
+
+
+def test_the_curves_of_a_material_share_out_its_tests(serving):
+    lab = Lab(serving.root)
+    for material in (B460, "B500B bar"):
+        curves = lab.curves(material)
+        assert len({curve.title for curve in curves}) == len(curves)
+        ids = [test_id for curve in curves for test_id in curve.own_tests["test_id"]]
+        assert sorted(ids) == [*lab.tests(material)["test_id"]]
+
+
+def test_a_block_spectrum_is_summed_by_block(call):
+    asked = ("damage", HISTORIES / "block-spectrum.csv", "--tests", C45)
+    (total,), blocks = call(*asked), call(*asked, "--per-block")
+    assert total["cycles_counted"] == 11_111_000
+    assert sum(block["damage_median"] for block in blocks) == pytest.approx(total["damage_median"])
+    assert f"uses {total['damage_median']:.3g} of the life" in call(*asked, status=0)
+
+
+def test_a_tensile_mean_does_more_damage_and_files_are_ranked(call):
+    files = [HISTORIES / f"{name}.csv" for name in ("fully-reversed", "tensile-mean")]
+    worse, better = call("damage", *files, "--tests", C45, "--picture", "ranked.png")
+    assert worse["history"] == "tensile-mean.csv"
+    assert worse["damage_median"] > 2 * better["damage_median"]
+    plain = call("damage", *files, "--tests", C45, "--no-mean-correction")
+    assert [row["damage_median"] for row in plain] == pytest.approx([better["damage_median"]] * 2)
+
+
+def test_tests_in_compression_do_not_stand_for_a_reversed_history(call):
+    asked = ("damage", HISTORIES / "fully-reversed.csv", "--tests", GJS)
+    (corrected,), (as_tested,) = call(*asked), call(*asked, "--no-mean-correction")
+    assert corrected["damage_design"] > 10 * as_tested["damage_design"]
+    assert corrected["untested_mean_share"] == pytest.approx(1)
+
+
+def test_static_strength_governs_above_it(call):
+    asked = ("damage", HISTORIES / "peaks-above-strength.csv", "--tests", C45)
+    for options in ([], ["--no-mean-correction"]):
+        (row,) = call(*asked, *options)
+        assert (row["static_failure"], row["repeats_design"]) == (True, 0)
+        assert row["damage_lower"] >= 1
+    assert "Static strength governs" in call(*asked, status=0)
+
+
+def test_titanium_under_a_high_mean(call, shared_data):
+    Path("block.csv").write_text("amplitude (MPa),mean (MPa),cycles\n207,621,1000\n")
+    (row,) = call("damage", "block.csv", "--tests", shared_data / "classic/ti64.csv")
+    # Specimens at this load lasted 408,000 and 959,000 cycles.
+    assert 1000 / 959e3 < row["damage_median"] < 1000 / 300e3
+
+
+def test_evaluate_keeps_the_finite_life_slope_and_finds_the_limit(call):
+    rows = call("evaluate", KNEED, "--picture", "kneed.pdf")
+    found = {(row["method"], row["quantity"]): row["value"] for row in rows}
+    assert found["least squares", "k"] == pytest.approx(5, abs=0.1)
+    assert found["fatigue limit", "median_amplitude"] == pytest.approx(250, abs=2)
+    assert [row["method"] for row in rows if row["unsupported"]] == ["staircase"]
+
+
+def test_the_classical_numbers_do_not_move_with_other_tests(call, serving):
+    alone, beside = (call("evaluate", WEAK, *w) for w in ([], ["-w", serving.root]))
+    classical = [
+        [row["value"] for row in rows if row["method"] != "life model"] for rows in (alone, beside)
+    ]
+    assert classical[0] == classical[1]
+    assert alone[0]["value"] == 5
+
+
+def test_check_exits_with_0_only_for_a_batch_that_is_as_good(call, serving):
+    lab, asked = Lab(serving.root), ("check", "batch.csv", "-w", serving.root)
+    assert "Worse" in call("check", WEAK, "-w", serving.root, "--picture", "weak.png", status=3)
+    (weak,) = lab.check(pd.read_csv(WEAK))
+    assert weak.life_ratio_lower < 0.4 < weak.life_ratio_upper < 0.5
+    sound = pl.read_csv(WEAK).with_columns(pl.col("cycles") * 2.55)
+    sound.write_csv("batch.csv")
+    assert call(*asked)[0]["verdict"] == "as good"
+    sound.head(1).write_csv("batch.csv")
+    assert "Too few" in call(*asked, status=4)
+    sound.drop("material").write_csv("batch.csv")
+    assert "--material" in call(*asked, status=1)
+    assert call(*asked, "--material", B460.lower())[0]["material"] == B460
+
+
+def test_a_batch_is_never_judged_against_itself(serving):
+    lab = Lab(serving.root)
+    (before,), (after,) = lab.check(WEAK), lab.with_tests(WEAK).check(WEAK)
+    assert (after.verdict, after.life_ratio) == ("worse", pytest.approx(before.life_ratio, 0.02))
+    with pytest.raises(ModelError, match="none is left"):
+        lab.with_tests(C45).check(C45)
+
+
+def test_compare_finds_a_known_ratio_and_is_symmetric(call):
+    stronger = pl.read_csv(C45).with_columns(
+        pl.nth(1) * 1.2, pl.col("Rm") * 1.2, Material=pl.lit("peened")
+    )
+    stronger.write_csv("peened.csv")
+    forth = call("compare", "peened.csv", C45, "--picture", "both.png")
+    back = call("compare", C45, "peened.csv")
+    middle = forth[2]
+    assert middle["strength_ratio_lower"] < 1.2 < middle["strength_ratio_upper"]
+    assert 1 < middle["life_ratio_lower"] < middle["life_ratio"] < middle["life_ratio_upper"]
+    assert 0.5 < middle["chance_a_outlasts"] < middle["chance_a_better"]
+    assert middle["life_ratio"] * back[2]["life_ratio"] == pytest.approx(1)
+    assert middle["chance_a_better"] + back[2]["chance_a_better"] == pytest.approx(1)
+
+
+def test_two_conditions_of_one_material_share_their_errors(call, serving):
+    asked = ("--material", B460, "-w", serving.root)
+    near, far = (call("compare", "slenderness=8", f"slenderness={b}", *asked)[1] for b in (8.1, 12))
+    widths = [np.log(row["life_ratio_upper"] / row["life_ratio_lower"]) for row in (near, far)]
+    assert widths[0] < widths[1] / 2
+    assert far["chance_a_better"] > 0.95
+    assert "same curve" in call("compare", "slenderness=8", "slenderness=8", *asked, status=1)
+
+
+def test_results_draw_themselves_and_keep_names_as_text():
+    lab = Lab("no workspace").with_tests(pl.read_csv(C45).with_columns(Material=pl.lit("<b>$x$")))
+    steel = lab.material()
+    for result in (steel, steel.plan(2), steel.evaluate(), steel.damage(np.array([0, 300, -300]))):
+        page = result._repr_html_()
+        assert "data:image/png" in page
+        assert "<b>" not in page
+
+
+def test_a_wrong_picture_name_is_refused_before_any_answer(call):
+    assert "cycles_median" not in call("curve", "--tests", C45, "--picture", "x.gif", status=2)
