@@ -8,16 +8,18 @@ from typing import Any
 import polars as pl
 
 from cyclewise.app.known_materials import Known
-from cyclewise.app.question import Question
+from cyclewise.app.question import Question, without_static_lives
 from cyclewise.ml.answers.caveats import caveats
-from cyclewise.ml.answers.same_curve import UNSAID, descriptors_of, on_curve
+from cyclewise.ml.answers.same_curve import descriptors_of, on_curve
 from cyclewise.ml.errors import ModelError, suggest
-from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES
+from cyclewise.ml.life.coordinates import ORDINARY
+from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES, decode
 from cyclewise.warehouse.reading import read_condition
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELDS
 
 # Sentences are written per material. With more, `extrapolates_in` names the reasons alone.
 MOST_MATERIALS_IN_WORDS = 50
+STATIC = "Static strength governs, not fatigue."
 _CURVE_FIELDS = {"control", "campaign", *CONDITIONS}
 
 
@@ -34,11 +36,10 @@ def question_about(known: Known, name: str | None, given: Mapping[str, Any]) -> 
     }:
         read = read_condition(texts).row(0, named=True)
         given |= {field: value for field, value in read.items() if value is not None}
-    own = descriptors_of(
-        json.dumps({f: v for f, v in given.items() if f not in FIELDS}, default=str)
-    )
-    own = descriptors_of(described) | own
-    recorded = {key for text in tests["descriptors"].unique() for key in descriptors_of(text)}
+    loose = {name: value for name, value in given.items() if name not in FIELDS}
+    text = json.dumps(decode(described) | loose, default=str)
+    own, *tested = descriptors_of([text, *tests["descriptors"].unique()])
+    recorded = {key for one in tested for key in one}
     if tests.height and (
         unknown := {key for key in own if not key.endswith("_as_typed")} - recorded
     ):
@@ -88,10 +89,10 @@ def curves_of(known: Known, name: str) -> Iterator[Question]:
         row = tested.row(first, named=True)
         same_control = tests.filter(control=row["control"])
         if row["temperature_c"] is None and same_control["temperature_c"].count():
-            row["temperature_c"] = UNSAID["temperature_c"]
+            row["temperature_c"] = ORDINARY["temperature_c"]
         chosen = {f: row[f] for f in ("control", *CONDITIONS) if f not in (*HEAT, "frequency_hz")}
         others = {f: row[f] for f in (*HEAT, "frequency_hz") if row[f] is not None}
-        question = _least_asked(known, name, chosen, others | descriptors_of(row["descriptors"]))
+        question = _least_asked(known, name, chosen, others | decode(row["descriptors"]))
         question = question or question_of(
             known,
             tested[first].with_columns(material=pl.lit(name), campaign=pl.lit(None, pl.String)),
@@ -131,15 +132,28 @@ def completed_conditions(known: Known, conditions: pl.DataFrame) -> pl.DataFrame
     return asked.with_columns(filled)
 
 
-def predicted_lives(known: Known, asked: pl.DataFrame, level: float) -> pl.DataFrame:
+def predicted_lives(
+    known: Known, asked: pl.DataFrame, level: float, cycles: float | None
+) -> pl.DataFrame:
     parts = []
     for simulated, rows in _by_standing(known, asked):
-        model, part, words = known.model(simulated), asked[rows], pl.lit("")
-        lives = model.predict(part, level).with_columns(rows, *known.standing_of(part["material"]))
+        model, part, words = (
+            known.model(simulated),
+            asked[rows],
+            pl.when("static_failure").then(pl.lit(STATIC)).otherwise(pl.lit("")),
+        )
+        lives = model.predict(part, level)
+        if cycles is not None:
+            lives = lives.insert_column(3, pl.Series("survival", model.survival(part, cycles)))
+        lives = without_static_lives(lives).with_columns(rows, *known.standing_of(part["material"]))
         if part["material"].n_unique() <= MOST_MATERIALS_IN_WORDS:
             kind = lives.select(
                 pl.concat_str(
-                    pl.lit(part["material"]), "extrapolates_in", separator="\n", ignore_nulls=True
+                    pl.lit(part["material"]),
+                    "extrapolates_in",
+                    "static_failure",
+                    separator="\n",
+                    ignore_nulls=True,
                 )
             ).to_series()
             groups = kind.to_frame("kind").with_row_index().group_by("kind").agg("index").rows()

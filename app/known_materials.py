@@ -131,7 +131,7 @@ class Known:
         cause = (
             f"There is no material {name!r}{suggest(name, names)}"
             if name
-            else "No material is named with --material"
+            else "Name the material, with --material"
         )
         return f"{cause}. {where.strip()}"
 

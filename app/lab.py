@@ -161,13 +161,17 @@ class Lab:
         conditions: Source,
         level: float = 0.9,
         *,
+        cycles: float | None = None,
         method: str = LIFE_MODEL,
         study: str | None = None,
         target: str | None = None,
         mapping: Texts = None,
         settings: Texts = None,
     ) -> pl.DataFrame:
-        """The conditions as completed from their materials' tests, and their lives, in order."""
+        """The conditions as completed from their materials' tests, and their lives, in order.
+
+        With `cycles`, `survival` is the chance that a new specimen outlasts them.
+        """
         if mapping or settings or not _is_in_vocabulary(conditions):
             read = read_questions(conditions, self._options(mapping, settings))
             conditions = read.conditions
@@ -179,9 +183,9 @@ class Lab:
         known = self._known(*conditions["material"].unique())
         asked = asking.completed_conditions(known, conditions)
         if method == LIFE_MODEL:
-            lives = asking.predicted_lives(known, asked, level)
-        elif self._added:
-            raise ModelError(f"A stored {method} model cannot learn from a file's tests.")
+            lives = asking.predicted_lives(known, asked, level, cycles)
+        elif self._added or cycles is not None:
+            raise ModelError(f"A stored {method} model takes no tests, and gives no chances.")
         else:
             from cyclewise.app.stored_methods import predict_with
 
@@ -274,6 +278,17 @@ class Lab:
                 replace(verdict, title=title, simulated=simulated, notes=(*notes, *verdict.notes))
             )
         return verdicts
+
+    def report(
+        self,
+        material: str | None = None,
+        study: str | None = None,
+        output: Path | str | None = None,
+    ) -> Path:
+        """Write a material's report or a study's, as HTML or PDF, and return its path."""
+        from cyclewise.app.report import write_report
+
+        return write_report(self, material, study, output)
 
     def _options(self, mapping: Texts, settings: Texts) -> Options:
         def texts(given: Texts) -> dict[str, str]:

@@ -13,10 +13,11 @@ from cyclewise.ml.answers.caveats import caveats
 from cyclewise.ml.answers.constants import Constants, fit_constants
 from cyclewise.ml.answers.curve import AllowableLoad, allowable_load, fractures_below, life_curve
 from cyclewise.ml.answers.drawn import as_html
-from cyclewise.ml.answers.same_curve import descriptors_of, on_curve
+from cyclewise.ml.answers.same_curve import on_curve
 from cyclewise.ml.classical.programme import Probabilities
+from cyclewise.ml.damage.rules import BREAKS_AT_ONCE
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.inputs import HEAT, SERIES
+from cyclewise.ml.life.inputs import HEAT, SERIES, decode
 from cyclewise.ml.tested_curves import POINTS, loads_around
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE
 
@@ -28,6 +29,14 @@ if TYPE_CHECKING:
     from cyclewise.ml.figures.canvas import Picture
 
 LoadRange = tuple[float, float]
+
+
+def without_static_lives(lives: pl.DataFrame) -> pl.DataFrame:
+    """A cycle that breaks the material at once has no life to show, and is not survived."""
+    shown = (
+        pl.when(~BREAKS_AT_ONCE).then(pl.col("^cycles_(median|lower|upper|design)$")).name.keep()
+    )
+    return lives.with_columns(shown, pl.selectors.matches("^survival$") * ~BREAKS_AT_ONCE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +74,7 @@ class Question:
         ]
         details += [
             f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
-            for name, value in descriptors_of(stated.get("descriptors")).items()
+            for name, value in decode(stated.get("descriptors")).items()
         ]
         if stated["campaign"] and self.tests["campaign"].n_unique() > 1:
             details.append(f"campaign {stated['campaign']}")
@@ -100,7 +109,7 @@ class Question:
             if load_range
             else loads_around(np.array(self.tested_range()))
         )
-        return self.lives(loads)
+        return without_static_lives(self.lives(loads))
 
     def lives(self, loads: conditions.Loads) -> pl.DataFrame:
         return life_curve(
@@ -121,7 +130,26 @@ class Question:
             cycles,
             survival=self.survival,
             confidence=self.confidence,
+            level=self.level,
             extrapolate=extrapolate,
+        )
+
+    def shape(self) -> pl.DataFrame:
+        """The knee and both slopes, with bounds. Where the tests show no knee, only `k_1`."""
+        row = self.model.shape(conditions.at_loads(self.condition, self.load, [1.0]), self.level)
+        names = {
+            "k_1": "k_1",
+            "knee_cycles": "knee_cycles",
+            "knee_load": f"knee_{self.load}",
+            "k_2": "k_2",
+        }
+        return pl.DataFrame(
+            [
+                (name, *row[key, f"{key}_lower", f"{key}_upper"].row(0))
+                for key, name in names.items()
+            ],
+            {"quantity": pl.String, **dict.fromkeys(("value", "lower", "upper"), pl.Float64)},
+            orient="row",
         )
 
     def constants(self, load_range: LoadRange | None = None) -> Constants:
@@ -147,6 +175,8 @@ class Question:
                 "TS": law.ts,
                 "load_from": law.load_range[0],
                 "load_to": law.load_range[1],
+                "knee_load": law.knee_load,
+                "k_2": law.k_2,
                 "fit_rmse_log10": law.rmse_log10,
                 "fit_worst_factor": law.worst_factor,
             }
@@ -170,11 +200,17 @@ class Question:
         interest: LoadRange | None = None,
         vary: Mapping[str, Sequence[float] | Sequence[str]] | None = None,
         max_cycles: float | None = None,
+        cycles: float | None = None,
     ) -> "DrawnPlan":
-        """The rig's loads default to the range of interest, or else to those already tested."""
-        from cyclewise.app.drawn_plan import DrawnPlan
-        from cyclewise.ml.answers.planning import plan_tests
+        """The rig's loads default to the range of interest, or else to those already tested.
 
+        With `cycles`, the plan aims at the fatigue strength at that life, and at loads near it.
+        """
+        from cyclewise.app.drawn_plan import DrawnPlan
+        from cyclewise.ml.answers.planning import plan_tests, strength_range
+
+        if cycles is not None and not rig:
+            rig = strength_range(self.model, self.condition, self.load, cycles)
         rig = rig or interest or self.tested_range()
         plan = plan_tests(
             self.model,
@@ -185,6 +221,7 @@ class Question:
             interest=interest,
             settings=vary,
             max_cycles=max_cycles,
+            cycles=cycles,
         )
         return DrawnPlan(
             **vars(plan),

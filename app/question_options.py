@@ -123,7 +123,7 @@ def _stated(file: LabFile) -> set[str]:
         name for name in ("material", "campaign") if (tests[name] == Path(file.name).stem).all()
     }
     return fields - by_default | {
-        name for text in tests["descriptors"].unique() for name in descriptors_of(text)
+        name for one in descriptors_of(tests["descriptors"].unique()) for name in one
     }
 
 

@@ -32,6 +32,7 @@ MOST_TESTS = 50
     help="Other settings of the rig, as in slenderness=6,9,12.",
 )
 @click.option("--max-cycles", type=float, help="The rig stops a test here, as a run-out.")
+@click.option("--cycles", type=float, help="Aim at the fatigue strength at this life.")
 @picture_option
 @format_option
 @pass_asker
@@ -42,6 +43,7 @@ def command(
     interest: tuple[str, str] | None,
     vary: tuple[str, ...],
     max_cycles: float | None,
+    cycles: float | None,
     picture: Path | None,
     output_format: str,
 ) -> None:
@@ -54,14 +56,16 @@ def command(
         interest=read_loads(question, interest),
         vary=settings,
         max_cycles=max_cycles,
+        cycles=cycles,
     )
     common = replace(question, condition=question.condition.drop(settings))
     print_answer(common, plan.summary(), plan.notes, output_format)
     if output_format == "table":
+        aim, scale = ("curve", "life") if cycles is None else ("strength", "load")
         say(
-            f"These tests should cut the curve's uncertainty by {plan.gain:.0%}, from "
-            f"{plan.curve_sd_before:.3f} to {plan.curve_sd_after:.3f} decades, for about "
-            f"{plan.cycles_on_machine:,.0f} cycles on the machine."
+            f"These tests should cut the {aim}'s uncertainty by {plan.gain:.0%}, from "
+            f"{plan.curve_sd_before:.3f} to {plan.curve_sd_after:.3f} decades of {scale}, for "
+            f"about {plan.cycles_on_machine:,.0f} cycles on the machine."
         )
     if picture:
         save_picture(picture, plan.picture(), plan.simulated)

@@ -16,7 +16,6 @@ from cyclewise.app.question_options import (
     version_option,
 )
 from cyclewise.ml.life.inputs import LOAD_OF
-from cyclewise.ml.methods import METHOD_NAMES
 from cyclewise.warehouse.reading import read_condition
 from cyclewise.warehouse.workspace import Workspace
 
@@ -25,7 +24,8 @@ from cyclewise.warehouse.workspace import Workspace
 @click.argument("file", type=INPUT, required=False)
 @field_options(*LOAD_OF.values(), *CURVE_FIELDS)
 @level_option
-@click.option("--method", type=click.Choice(METHOD_NAMES), default=LIFE_MODEL, show_default=True)
+@click.option("--cycles", type=float, help="Also give the chance of surviving this many cycles.")
+@click.option("--method", default=LIFE_MODEL, show_default=True, help="Or a method of a study.")
 @click.option("--study", help="With --method: the study whose model to use.")
 @click.option("--target", help="With --method: one of the study's targets, or `source`.")
 @tests_option
@@ -38,6 +38,7 @@ def command(
     given: Given,
     test_files: tuple[Path, ...],
     level: float,
+    cycles: float | None,
     method: str,
     study: str | None,
     target: str | None,
@@ -56,7 +57,7 @@ def command(
             "--study and --target go with --method, and --model-version without."
         )
     lab = Lab(workspace.root, model_version)
-    chosen: dict[str, Any] = {"method": method, "study": study, "target": target}
+    chosen: dict[str, Any] = {"cycles": cycles, "method": method, "study": study, "target": target}
     if file:
         # --set and --map can describe only one of the files.
         lab = lab.with_tests(test_files) if test_files else lab

@@ -26,6 +26,8 @@ UNTESTED_LOAD, UNTESTED_MEAN = 4, 5
 # The effect of the mean levels off where the peak is this many amplitudes, at a ratio of 0.94. No
 # correction is known to hold beyond, where it would let a vanishing ripple do damage.
 MOST_PEAK = 32
+# Tests can outlast a nominal peak above the tensile strength, as in bending.
+BREAKS_AT_ONCE = pl.col("static_failure") & pl.col("extrapolated")
 
 
 def capped_mean(amplitude: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -117,7 +119,8 @@ class CycleDamage:
         return np.vstack([-log_life, *(flag.to_numpy() for flag in flags)])
 
     def breaks_at_once(self, amplitude: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
-        return amplitude > self.model.static_limit(self.points(amplitude, mean))
+        lives = self.model.predict(self.points(amplitude, mean))
+        return lives.select(BREAKS_AT_ONCE).to_series().to_numpy()
 
     def amplitudes_for(self, damage: np.ndarray, near: float) -> np.ndarray:
         """The amplitudes, at the condition's ratio, of which one cycle does this median damage."""

@@ -79,6 +79,8 @@ def curve_picture(
     in_view = tests[load].is_between(y.min(), y.max())
     draw_tests(axis, tests.filter(~own & in_view), load, "#aaaaaa", "other conditions")
     draw_tests(axis, tests.filter(own), load, "black", None)
+    if (static := lives["static_failure"].to_numpy()).any():
+        axis.axhline(y[static].min(), color="black", linestyle=":", label="static strength")
     if (outside := lives["extrapolated"].to_numpy()).any():
         across = axis.get_yaxis_transform()
         axis.fill_betweenx(y, 0, 1, outside, transform=across, label="extrapolated", **HATCH)

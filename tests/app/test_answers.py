@@ -45,8 +45,8 @@ def test_values_are_filled_in_only_where_the_tests_agree(serving):
     assert predict(serving, material=BSB.upper(), slenderness=6)["diameter_mm"] == 18
     with pytest.raises(ModelError, match=r"give a value for slenderness \(3, 6, 9, 12, 15\)"):
         predict(serving, material=BSB)
-    with pytest.raises(ModelError, match="give a value for yield_strength_mpa"):
-        predict(serving, material="B500B bar", slenderness=6, diameter_mm=16)
+    open_heat = predict(serving, material="B500B bar", slenderness=6, diameter_mm=16)
+    assert "yield_strength_mpa" not in open_heat
     heat = predict(serving, material="B500B bar", slenderness=6, yield_strength_mpa=544.33)
     assert (heat["diameter_mm"], heat["campaign"]) == (12, "xue2024-ref50")
 
@@ -79,7 +79,7 @@ def test_a_question_beyond_the_tests_is_told_so(serving, condition, said):
     ("arguments", "status", "said"),
     [
         (["sql", "select nonsense"], 1, "nonsense"),
-        (["sql", "delete from tests"], 1, "read-only"),
+        (["sql", "delete from tests"], 1, "can only read"),
         (["status", "-w", "nowhere"], 1, "Nothing is published"),
         (["run", "--study", "nope"], 2, "no study 'nope'"),
         (["predict", "--material", BSB, "--slenderness", 6], 1, "amplitude"),
@@ -154,6 +154,7 @@ def test_the_manuals_python_runs(serving):
 
 
 def test_other_columns_pass_through_whatever_they_are_called(serving):
-    others = {"row": "a", "question": "b", "kind": "c", "index": "d"}
+    others = {"row": "a", "question": "b", "kind": "c"}
     answer = predict(serving, material=BSB, slenderness=6, **others)
-    assert answer == predict(serving, material=BSB, slenderness=6) | others
+    assert "do not record kind" in answer["note"]
+    assert answer | {"note": ""} == predict(serving, material=BSB, slenderness=6) | others

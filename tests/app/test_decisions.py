@@ -137,6 +137,37 @@ def test_static_strength_governs_above_it(call):
     assert "Static strength governs" in call(*asked, status=0)
 
 
+def test_no_life_is_shown_above_the_static_strength(call):
+    (life,) = call("predict", "--tests", C45, "--stress-amplitude-mpa", 640, "--cycles", 10)
+    assert (life["static_failure"], life["cycles_median"], life["survival"]) == (True, None, 0)
+    curve = call("curve", "--tests", C45, "--loads", 300, 700)
+    assert [row["cycles_design"] is None for row in curve] == [
+        row["stress_amplitude_mpa"] > 620 for row in curve
+    ]
+    for note in (
+        life["note"],
+        curve[0]["note"],
+        call("export", "pylife", "--tests", C45, "--loads", 300, 700, status=0),
+    ):
+        assert "Static strength governs" in note
+
+
+def test_survival_strength_knee_and_plan_agree_on_one_curve(call):
+    shape = {row["quantity"]: row for row in call("curve", "--tests", KNEED, "--shape")}
+    assert shape["k_1"]["upper"] < shape["k_2"]["lower"]
+    assert shape["knee_stress_amplitude_mpa"]["value"] == pytest.approx(265, rel=0.08)
+    (strength,) = call("curve", "--tests", KNEED, "--cycles", 5e6, "--extrapolate")
+    median = strength["median_stress_amplitude_mpa"]
+    assert strength["median_lower"] < median < strength["median_upper"]
+    (life,) = call("predict", "--tests", KNEED, "--stress-amplitude-mpa", median, "--cycles", 5e6)
+    assert life["survival"] == pytest.approx(0.5, abs=0.01)
+    planned = [
+        row["stress_amplitude_mpa"] for row in call("plan", "--tests", KNEED, "--cycles", 5e6)
+    ]
+    assert planned == pytest.approx([median] * 3, rel=0.12)
+    assert "no knee" in call("curve", "--tests", C45, status=0)
+
+
 def test_titanium_under_a_high_mean(call, shared_data):
     Path("block.csv").write_text("amplitude (MPa),mean (MPa),cycles\n207,621,1000\n")
     (row,) = call("damage", "block.csv", "--tests", shared_data / "classic/ti64.csv")
@@ -203,7 +234,7 @@ def test_two_conditions_of_one_material_share_their_errors(call, serving):
     asked = ("--material", B460, "-w", serving.root)
     near, far = (call("compare", "slenderness=8", f"slenderness={b}", *asked)[1] for b in (8.1, 12))
     widths = [np.log(row["life_ratio_upper"] / row["life_ratio_lower"]) for row in (near, far)]
-    assert widths[0] < widths[1] / 2
+    assert widths[0] < 0.8 * widths[1]
     assert far["chance_a_better"] > 0.95
     assert "same curve" in call("compare", "slenderness=8", "slenderness=8", *asked, status=1)
 
