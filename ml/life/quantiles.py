@@ -16,8 +16,8 @@ from cyclewise.ml.life.spline import SCATTER, SLOPES, TREND, Spline
 # A larger true scatter also means a less certain curve. This correlation between the two margins
 # reproduces the noncentral t tolerance factor.
 MARGIN_CORRELATION = 0.17
-# The true curve has another form than the spline. The design curve allows for an error of this many
-# deviations of the specimens' life, which keeps its confidence in simulations of other forms.
+# The true curve has another form than the spline. Bounds allow for an error of this many deviations
+# of scatter, which keeps the design curve's confidence in simulations of other forms.
 DISCREPANCY = 0.68
 # At the static limit a curve is all but level: it falls this many decades per decade of life.
 STATIC_SLOPE = 0.002
@@ -25,7 +25,9 @@ STATIC_SLOPE = 0.002
 # The median curve ends this many decades above it, and the 10% quantile and all below end at it.
 STATIC_RESERVE = 0.1
 # The drop in strength from the best known life is log-normal, with at most this deviation.
-WIDEST_FAN = 0.7
+WIDEST_FAN = 0.6
+# The deviation of log |x| in the tails of the logistic distribution.
+TAIL_SD = 0.5
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,11 @@ class Quantiles:
         """The strength that a new specimen falls short of with this probability."""
         logit = _logit(probability)
         scale, log_variance = self._scatter(logit)
-        # The tails of a logistic variable whose scale is log-normal, to first order.
-        widening = np.exp(log_variance * (logit * np.tanh(logit / 2) - 1) / 2)
-        for_curve = self._truth_margin(probability, scale, log_variance)
+        # The log of the distance from the median is about normal in the tails, and the variance of
+        # the log scale adds to its own.
+        tail = NormalDist().inv_cdf(max(abs(2 * probability - 1), 1e-9))
+        widening = np.exp(tail * (np.sqrt(TAIL_SD**2 + log_variance) - TAIL_SD))
+        for_curve = np.hypot(self._curve_margin(probability), self._discrepancy(probability, scale))
         margin = np.hypot(for_curve, logit * scale * widening)
         return self._falling(self.unlimited + np.sign(logit) * margin, probability)
 
@@ -84,7 +88,12 @@ class Quantiles:
         scale, log_variance = self._scatter(logit)
         offset = logit * scale
         for_scatter = np.abs(offset * np.expm1(-np.sign(logit) * z * np.sqrt(log_variance)))
-        for_curve = self._truth_margin(1 - confidence, scale, log_variance)
+        # Student's t to first order, as far as it is the tests' scatter that blurs the curve.
+        from_scatter = np.minimum(scale**2 / self.variance.min(axis=1, keepdims=True), 1)
+        student = 1 + (z**2 + 1) * from_scatter * log_variance / 2
+        for_curve = np.hypot(
+            student * self._curve_margin(1 - confidence), self._discrepancy(confidence, scale)
+        )
         margin = np.sqrt(
             for_curve**2 + for_scatter**2 + 2 * MARGIN_CORRELATION * for_curve * for_scatter
         )
@@ -118,16 +127,11 @@ class Quantiles:
         slopes = np.pad(self.spline.slopes(self.mean), [(0, 0), (0, 1)], "edge")
         return np.minimum(slopes / self.spline.usual_slope(self.mean), 1)
 
-    def _truth_margin(
-        self, probability: float, scale: np.ndarray, log_variance: np.ndarray
-    ) -> np.ndarray:
-        """The curve's margin, with the errors of its form and of its scatter."""
-        z = NormalDist().inv_cdf(probability)
-        # Student's t to first order, as far as it is the tests' scatter that blurs the curve.
-        from_scatter = np.minimum(scale**2 / self.variance.min(axis=1, keepdims=True), 1)
-        student = 1 + (z**2 + 1) * from_scatter * log_variance / 2
-        discrepancy = DISCREPANCY * LOGISTIC_SD * scale * self._steepness
-        return np.hypot(student * self._curve_margin(probability), z * discrepancy)
+    def _discrepancy(self, probability: float, scale: np.ndarray) -> np.ndarray:
+        """The margin for the curve's form. It vanishes where the curve levels off."""
+        return (
+            NormalDist().inv_cdf(probability) * DISCREPANCY * LOGISTIC_SD * scale * self._steepness
+        )
 
     def _curve_margin(self, probability: float) -> np.ndarray:
         z = NormalDist().inv_cdf(probability)

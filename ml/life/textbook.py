@@ -56,7 +56,7 @@ def _covariances(
     for gap, step in enumerate(steps):
         root[SLOPES, 3 + gap] = step * (knot <= gap if gap < 3 else knot > gap)
     root[SCATTER, 0], root[SCATTER, -2] = 0.7 * slope, scatter
-    root[TREND, 3:], root[TREND, -1] = 0.15 * (root[SLOPES][7] - root[SLOPES][3])[3:], trend
+    root[TREND, 3:], root[TREND, -1] = 0.25 * (root[SLOPES][7] - root[SLOPES][3])[3:], trend
     total = root @ root.T
     return {
         "campaign_covariance": (campaign_share * total).tolist(),
@@ -117,15 +117,15 @@ STRESS = FamilyPrior(
     knots=[2.5, 4.0, 4.8, 5.4, 5.8, 6.2, 6.6, 7.2, 8.5],
     pivot=5.5,
     knee_profile=[0, 0, 0, 0, -0.2, -0.6, -0.9, -1, -1],
-    mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.014, 0.05),
+    mean=_mean(240, [0.08, 0.11, 0.12, 0.115, 0.105, 0.085, 0.065, 0.05, 0.04], 0.014, 0.02),
     **_covariances(
         level=0.2,
         slope=0.49,
         correlation=-0.4,
         bend=0.3,
-        steps=[0.4, 0.35, 0.3, 0.45, 0.75, 0.8, 0.55, 0.4],
+        steps=[0.4, 0.35, 0.3, 0.5, 0.85, 0.95, 0.6, 0.4],
         scatter=0.46,
-        trend=0.14,
+        trend=0.1,
         campaign_share=0.35,
     ),
     unknown_strength_sd=0.25,
