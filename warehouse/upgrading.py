@@ -146,16 +146,18 @@ def _readings(load: dict[str, Any], content: bytes) -> Iterator[pl.DataFrame | W
         yield arranged_tests(DATASETS[load["dataset"]], content).records
         return
     options = _options(json.loads(load["understood_as"]))
-    try:
-        yield tests_in(name, content, read_grids(name, content), options).records
-    except WarehouseError as refusal:
-        yield refusal
-        asked = [switch for switch in ("decimal", "blanks") if f"--set {switch}=" in str(refusal)]
-        for values in product(*(SWITCHES[switch] for switch in asked)) if asked else ():
-            settings = {**options.settings, **dict(zip(asked, values, strict=True))}
-            with suppress(WarehouseError):
-                grids = read_grids(name, content)
-                yield tests_in(name, content, grids, replace(options, settings=settings)).records
+
+    def read(**switches: str) -> pl.DataFrame | WarehouseError:
+        given = replace(options, settings={**options.settings, **switches})
+        try:
+            return tests_in(name, content, read_grids(name, content), given).records
+        except WarehouseError as refusal:
+            return refusal
+
+    yield (first := read())
+    if isinstance(first, WarehouseError) and re.search("--set (?:decimal|blanks)=", str(first)):
+        for decimal, blanks in product(SWITCHES["decimal"], SWITCHES["blanks"]):
+            yield read(decimal=decimal, blanks=blanks)
 
 
 def _options(understood: list[dict[str, Any]]) -> Options:

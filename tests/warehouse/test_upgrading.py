@@ -1,5 +1,6 @@
 """A workspace that 0.1.0 filled, by format_1/fill.sh, opens whole."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from click.testing import CliRunner
 
+from cyclewise.app.cli import main
 from cyclewise.warehouse import corrections
 from cyclewise.warehouse.database import FORMAT_VERSION, connect
 from cyclewise.warehouse.loads import load_files
@@ -77,3 +80,30 @@ def test_earlier_loads_can_be_loaded_again_and_withdrawn(workspace):
     with connect(workspace) as connection:
         assert load_files(connection, [file])[0].difference.unchanged == 35
         assert corrections.withdraw(connection, 4, "a slip").restored == 1
+
+
+def test_it_answers_before_any_run_and_then_runs(workspace):
+    def cyclewise(*arguments):
+        arguments = ["-w", workspace.root, *arguments]
+        result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def sql(query):
+        return [tuple(row.values()) for row in json.loads(cyclewise("sql", query, "--format=json"))]
+
+    answers = json.loads(cyclewise("predict", HERE / "inputs/two-notches.csv", "--format=json"))
+    assert [row["cycles_median"] for row in answers] == pytest.approx([316e3, 31.6e3], rel=0.5)
+    assert "refitted" in answers[0]["note"]
+    assert sql(
+        "select distinct campaign from data_issues where check_name = 'read_differently' order by 1"
+    ) == [("conditions-in-title",), ("ratio-of-one",), ("welds",)]
+    forecasts = sql("select count(*) from track_record")
+
+    subprocess.run([sys.executable, "-m", "cyclewise.app", "-w", workspace.root, "run"], check=True)
+    assert sql("select distinct study, stale from leaderboard") == [("notches", False)]
+    assert sql("select count(*) from track_record") == forecasts != [(0,)]
+    first = cyclewise(
+        "predict", "--material=C45", "--stress-amplitude-mpa=300", "--model-version=1"
+    )
+    assert "refitted" in first

@@ -7,6 +7,7 @@ LIMITS = {
     "bytes when unpacked": 2_000_000_000,
     "rows": 5_000_000,
     "columns": 500,
+    "lines of text": 10_000,
     "tables": 500,
     "cells": 100_000_000,
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from cyclewise.warehouse.reading.headers import QUANTITIES, recognise
+from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.statements import can_be_stated, statements_in
 from cyclewise.warehouse.reading.units import is_unit
 
@@ -79,7 +80,7 @@ def titles_of(rows: Sequence[Row], first_row: int, sheet: str = "") -> list[Line
 
 
 def sort_rows(
-    cells: pl.DataFrame, rows: pl.Series, is_header: pl.Series, has_title: bool
+    place: str, cells: pl.DataFrame, rows: pl.Series, is_header: pl.Series, has_title: bool
 ) -> tuple[pl.Series, list[Line], list[str]]:
     """Which rows are tests, the lines of text among the others, and remarks on the rest."""
     fields = {c.name: QUANTITIES[m.quantity].field for c in cells if (m := recognise(c.name))}
@@ -103,21 +104,24 @@ def sort_rows(
     ).fill_null(False)
     sure = (is_test & ~worded).arg_true()
     below = pl.select(pl.when(~(blank | summary)).then(pl.int_range(len(rows)))).to_series()
-    below = below.shift(-1).backward_fill()
+    following = below.shift(-1).backward_fill()
+    kinds = [fields.get(name) for name in cells.columns]
+    first_test, last_test = (sure[0], sure[-1]) if len(sure) else (len(rows), len(rows))
 
     found: list[tuple[int, str, str]] = []
     for index, row in zip(worded.arg_true(), cells.filter(worded).iter_rows(), strict=True):
-        after = below[index]
+        after = following[index]
         kind = _kind(
             row,
             cells.row(after) if after is not None and not is_header[after] else None,
-            [fields.get(name) for name in cells.columns],
-            is_last=bool(len(sure)) and index > sure[-1],
+            kinds,
+            is_last=index > last_test,
             above_header=after is not None and is_header[after],
-            has_title=has_title or bool(found) or not len(sure) or index < sure[0],
+            has_title=has_title or bool(found) or index < first_test,
         )
         if kind:
             found.append((index, kind, text_of(row)))
+            check_limit(place, "lines of text", len(found))
     is_test = is_test.scatter([index for index, kind, _ in found if kind != "material"], False)
     starts = pl.select(pl.when(is_test).then(rows)).to_series().backward_fill()
     lines = [
@@ -146,6 +150,8 @@ def _kind(
     """What a row of words without a life is. None says that it is a test which lacks its life."""
     texts = [cell for cell in row if cell]
     position, is_lone = row.index(texts[0]), len(texts) == 1
+    if not (is_lone or above_header or re.search("[ :=]|^[^\\d]+$", texts[0])):
+        return None  # a specimen's label, with its other cells
     is_pair = len(texts) <= 3 and _is_name(texts[0]) and bool(statements_in(text_of(row)))
     is_keyed = bool(re.search(r"[:=](?: |$)", texts[0])) or is_pair
     is_comment = texts[0].startswith("# ") or (is_lone and texts[0].startswith("#"))

@@ -57,7 +57,7 @@ def find_marks(options: Options, lines: Sequence[Line]) -> Marks:
     spoken = [
         line
         for line in lines
-        if pl.Series([line.text]).str.contains(_MENTIONS).item()
+        if re.search(_MENTIONS, line.text)
         and not re.search(r"(?i)\b(?:no|without) run.?outs?|load drop|stiffness", line.text)
     ]
     # A footnote explains its own sign.

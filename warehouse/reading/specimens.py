@@ -121,7 +121,8 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         }
         for c in sorted(columns, key=lambda column: order.index(column.name))
     ]
-    unused = [line.quoted for line in table.lines if line not in used and line.place not in NAMES]
+    heard = {*used}
+    unused = [line.quoted for line in table.lines if line not in heard and line.place not in NAMES]
     remarks = [*table.remarks, *given.remarks, *remarks, *_account(columns, numbers, unused)]
     if kept.mapping or kept.settings:
         remarks.append("Read with the options kept in mappings.toml.")

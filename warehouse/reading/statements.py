@@ -116,7 +116,7 @@ def can_be_stated(meaning: Meaning | None) -> bool:
     return quantity.field not in OUTCOMES and not quantity.field.startswith("stable")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def statements_in(text: str) -> tuple[Statement, ...]:
     text = tidied(text)
     found = list(_pairs(text))

@@ -142,7 +142,7 @@ def _table(
     table = Table(grid, body.drop(unused), rows, lines, [], positions, bool(header))
     if table.cells.is_empty():
         return table
-    is_test, among, remarks = sort_rows(table.cells, rows, is_header, bool(lines))
+    is_test, among, remarks = sort_rows(grid.place, table.cells, rows, is_header, bool(lines))
     table = replace(table.filter(is_test), lines=[*lines, *among])
     if len(hidden := table.rows.filter(table.rows.is_in([*grid.hidden_rows]))):
         remarks.append(f"Read the hidden {listed(hidden)} too.")

@@ -19,7 +19,9 @@ from cyclewise.warehouse.reading.statements import Statement, statements_in
 _PARTIAL = re.compile(r"(?i)^\W*[*†‡¹²³]|^\(?[a-z\d]\)|\b(?:except|specimen \S*\d|but)\b")
 # Only these are looked for in remarks, where other words are too often said in passing.
 _IN_REMARKS = {"temperature_c", "load_ratio", "stress_concentration", "hold_time_s"}
-_MAY_STATE = r"(?i)°|℃|deg|\d ?[CK]\b|[=:] ?[-−]?\d|\bR ?[-−0]|\bKt|notched|hold|dwell"
+_MAY_STATE = (
+    r"(?i)°|℃|deg|\d ?[CK]\b|\b(?:[RT]|temp\w*|ratio)\W+\d|\bR ?[-−0]|\bKt|notched|hold|dwell"
+)
 
 
 @dataclass

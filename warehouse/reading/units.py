@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -20,6 +21,7 @@ def _spelt(*units: tuple[str, float] | tuple[str, float, float]) -> dict[str, Un
     }
 
 
+@lru_cache(maxsize=4096)
 def unit_key(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).lower()
     return re.sub(r"^in\s+(?=\S)|degrees?|deg|[\s°^.()\[\]]", "", text).replace("×", "x")
