@@ -28,5 +28,7 @@ def tested_curves(model: LifeModel, tests: pl.DataFrame) -> pl.DataFrame:
         pl.when(control=control).then(loads).alias(load) for control, load in LOAD_OF.items()
     )
     return points.hstack(
-        model.assess(points).select(pl.selectors.starts_with("cycles_"), "extrapolated")
+        model.assess(points).select(
+            pl.selectors.starts_with("cycles_"), "extrapolated", "static_failure"
+        )
     )

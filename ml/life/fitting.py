@@ -12,6 +12,7 @@ from cyclewise.ml.life.likelihood import Approximation, Likelihood, Marginals, S
 from cyclewise.ml.life.materials import Materials
 from cyclewise.ml.life.priors import Priors
 from cyclewise.ml.life.spline import LEVEL, PARAMETERS, SCATTER, SLOPES
+from cyclewise.ml.life.threads import one_thread
 
 # The scales are chosen at the start, before scatter can absorb a difference between curves, and
 # again after this round, when the sites are near their final values.
@@ -29,6 +30,7 @@ DAMPING, LONGEST_STEP = 0.85, 0.6
 REFIT_SHARE = 0.3
 
 
+@one_thread()
 def refit(family: Family, tests: pl.DataFrame, dropped: pl.Series) -> Family:
     """Replace the tests of the materials `dropped` by `tests`, which may hold new materials too.
 

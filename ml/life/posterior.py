@@ -23,6 +23,7 @@ from cyclewise.ml.life.materials import Materials
 from cyclewise.ml.life.quantiles import Quantiles
 from cyclewise.ml.life.spline import PARAMETERS
 from cyclewise.ml.life.static import static_limits
+from cyclewise.ml.life.threads import one_thread
 
 
 class Posterior:
@@ -52,6 +53,7 @@ class Posterior:
         self._tested = tested
 
     @cached_property
+    @one_thread()
     def quantiles(self) -> Quantiles:
         count = len(self.asked)
         mean, covariance = np.empty((count, PARAMETERS)), np.empty((count, PARAMETERS, PARAMETERS))
@@ -75,6 +77,7 @@ class Posterior:
             self.curves.material
         ]
 
+    @one_thread()
     def joint_covariance(self, curve: np.ndarray, log_life: np.ndarray) -> np.ndarray:
         """The covariance among the median log strengths of curves `curve[i]` at `log_life[i]`."""
         gradients = self.spline.gradients(self.quantiles.mean)

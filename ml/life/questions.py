@@ -15,6 +15,7 @@ from cyclewise.ml.life.posterior import Posterior
 from cyclewise.ml.life.priors import Priors
 from cyclewise.ml.life.quantiles import Quantiles
 from cyclewise.ml.life.support import Support
+from cyclewise.ml.life.threads import one_thread
 
 # Tables are made for at most this many curves at a time, which bounds the memory.
 MOST_CURVES = 8192
@@ -73,4 +74,6 @@ def parts(
             number = np.full(len(first), -1)
             number[own[chosen]] = np.arange(len(chosen))
             rows = np.flatnonzero(number[curve] >= 0)
-            yield Part(rows, number[curve[rows]], Posterior(family, completed[chosen], joint=joint))
+            posterior = Posterior(family, completed[chosen], joint=joint)
+            with one_thread():
+                yield Part(rows, number[curve[rows]], posterior)
