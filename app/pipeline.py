@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from importlib import import_module
 
 from cyclewise.app.summary import problems, surprises
 from cyclewise.ml.effort import FULL, LIGHT
 from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.orchestration import dbt
 from cyclewise.orchestration.cleaning import is_whole, publish
 from cyclewise.orchestration.environment import without_their_settings
 from cyclewise.orchestration.staleness import stale_studies, study_states, waiting_work
@@ -47,6 +49,11 @@ def run(
         if name not in known:
             raise UnknownStudy(f"no study {name!r}{suggest(name, known)}")
 
+    if any(path.is_file() for path in workspace.inbox.iterdir()):
+        # A file must lie unchanged for some seconds before it is read. Meanwhile, get ready.
+        with without_their_settings():
+            import_module("cyclewise.app.definitions")
+        dbt.parsed_project(workspace)
     began, outcome = now(), Run(take_in(workspace, wait=True))
     with hold(workspace.internal / "refresh.lock", "another run's work on the serving model"):
         if waiting_work(workspace) and (cause := _execute(workspace, None, full, progress)):

@@ -9,9 +9,9 @@ from cyclewise.ml.life.model import LifeModel
 from cyclewise.ml.tested_curves import tested_curves
 
 # Below this a fit on all tests takes about a second.
-FEWEST_TO_UPDATE = 3000
-# An update keeps what was learned about materials in general, which more tests would move.
-MOST_UPDATED_SHARE = 0.05
+FEWEST_TO_UPDATE = 2000
+# An update leaves other materials as they were, although each test tells a little about them.
+MOST_UPDATED_SHARE = 0.01
 
 
 @dataclass
@@ -25,29 +25,27 @@ class Version:
 
 
 def may_update(tests: int, updated: int) -> bool:
-    """Whether a model of this many tests may have learned this many of them by updates."""
+    """Whether a model of this many tests may have gained or lost this many by updates."""
     return tests >= FEWEST_TO_UPDATE and updated <= MOST_UPDATED_SHARE * tests
 
 
-def fit_models(
-    tests: pl.DataFrame, known: dict[bool, LifeModel] | None = None
-) -> dict[bool, LifeModel]:
-    """Teach these tests to the `known` models, or to new ones.
-
-    Simulated tests may borrow from measured ones, never the other way round.
-    """
-    models = dict(known or {})
-    if (measured := tests.filter(~pl.col("simulated"))).height:
-        models[False] = _teach(models.get(False), measured)
-    if True in models:
-        models[True] = models[True].update(tests)
-    elif (simulated := tests.filter("simulated")).height:
-        models[True] = _teach(models.get(False), simulated)
+def fit_models(tests: pl.DataFrame) -> dict[bool, LifeModel]:
+    """Simulated tests may borrow from measured ones, never the other way round."""
+    models: dict[bool, LifeModel] = {}
+    for simulated in (False, True):
+        if (rows := tests.filter(simulated=simulated)).height:
+            models[simulated] = models[False].update(rows) if models else LifeModel().fit(rows)
     return models
 
 
-def _teach(model: LifeModel | None, tests: pl.DataFrame) -> LifeModel:
-    return model.update(tests) if model else LifeModel().fit(tests)
+def update_models(
+    models: dict[bool, LifeModel], materials: list[str], tests: pl.DataFrame
+) -> dict[bool, LifeModel]:
+    """Replace what the models know of these materials by these tests."""
+    return {
+        simulated: model.update(tests.filter(simulated | ~pl.col("simulated")), replacing=materials)
+        for simulated, model in models.items()
+    }
 
 
 def examine(models: dict[bool, LifeModel], tests: pl.DataFrame) -> Version:

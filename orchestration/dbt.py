@@ -39,12 +39,17 @@ def own_key(workspace: Workspace) -> str:
     return digest(*(part for file in _own_files(workspace).items() for part in file))
 
 
+def parsed_project(workspace: Workspace) -> Any:
+    """dbt's manifest object, which a process parses once."""
+    with connect(workspace):
+        assemble(workspace)
+        return _parse(workspace, own_key(workspace))
+
+
 def invoke(workspace: Workspace, *arguments: str) -> list[Any]:
     """Run a dbt command under the warehouse's lock, and return its result for each node."""
     with connect(workspace):
-        assemble(workspace)
-        manifest = _parse(workspace, own_key(workspace))
-        outcome = _invoke(workspace, manifest, *arguments, "--no-write-json")
+        outcome = _invoke(workspace, parsed_project(workspace), *arguments, "--no-write-json")
     if not outcome.success:
         raise DbtFailure(outcome.result.results)
     return list(outcome.result.results)

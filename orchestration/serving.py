@@ -8,7 +8,7 @@ import polars as pl
 from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.batch import judge_batches
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.retraining import examine, fit_models, may_update
+from cyclewise.ml.retraining import examine, fit_models, may_update, update_models
 from cyclewise.ml.stored_model import open_model
 from cyclewise.orchestration.cleaning import NotReady, require_whole
 from cyclewise.orchestration.code_keys import serving_code_key
@@ -19,7 +19,16 @@ from cyclewise.warehouse.model_versions import FILES, latest_version
 from cyclewise.warehouse.workspace import Workspace, digest, now
 
 USABLE = "from intermediate.int_usable_tests"
-_NEW = f"{USABLE} anti join serving.learned_tests using (test_id, material)"
+_NEW = f"{USABLE} anti join serving.learned_tests using (test_id)"
+_GONE = """
+    select test_id, material, campaign from raw.records semi join (
+        from serving.learned_tests anti join intermediate.int_usable_tests using (test_id)
+    ) using (test_id)
+"""
+_COUNTS = """
+    count(*) as tests, count(*) filter (runout) as runouts,
+    count(distinct material) as materials, list(distinct simulated) as kinds
+"""
 
 
 def inputs_key(connection: Connection) -> str:
@@ -44,7 +53,9 @@ def fit_candidate(workspace: Workspace) -> dict[str, Any]:
             if latest and latest["inputs_key"] == key:
                 return latest
             serving = latest_version(connection, "serving") or {}
-            version, tests, changes = _plan(connection, serving)
+            version, changes, touched = _plan(connection, serving)
+            only = "where material in (select unnest($1::varchar[]))" if touched else ""
+            tests = select(connection, f"{USABLE} {only} order by test_id", touched and [touched])
             unseen = select(connection, "from intermediate.int_unseen_tests")
 
         @cache
@@ -56,9 +67,9 @@ def fit_candidate(workspace: Workspace) -> dict[str, Any]:
             if file := (simulated and serving.get("simulated_file")) or serving.get("file"):
                 _record_forecasts(workspace, serving["model_version"], served(file), rows)
 
-        if version["tests_updated"]:
+        if touched:
             known = {kind: served(serving[file]) for kind, file in FILES.items() if serving[file]}
-            made = examine(fit_models(changes, known), tests)
+            made = examine(update_models(known, touched, tests), tests)
         else:
             made = examine(fit_models(tests), tests)
         version |= {
@@ -70,9 +81,8 @@ def fit_candidate(workspace: Workspace) -> dict[str, Any]:
             "fitted_at": now(),
         }
         files = {simulated: model.to_bytes() for simulated, model in made.models.items()}
-        curves = pl.concat(made.curves)
         with connect(workspace) as connection:
-            model_versions.add_version(workspace, connection, version, files, changes, curves)
+            model_versions.add_version(workspace, connection, version, files, changes, made.curves)
         return version
 
 
@@ -92,33 +102,32 @@ def promote(workspace: Workspace) -> int:
 
 def _plan(
     connection: Connection, serving: dict[str, Any]
-) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
-    """The next version's counts, the tests to read for it, and how they differ from the last's.
+) -> tuple[dict[str, Any], pl.DataFrame, list[str] | None]:
+    """The next version's counts, how its tests differ from the last's, and what to update.
 
-    An update reads only the materials that have new tests.
+    That is the materials of every campaign that changed, or None for a fit on all tests.
     """
-    counts = "count(*) as tests, count_if(runout)::int runouts, count(distinct material) materials"
-    version = select(connection, f"select {counts} {USABLE}").row(0, named=True)
-    if not version["tests"]:
+    version = select(connection, f"select {_COUNTS} {USABLE}").row(0, named=True)
+    kinds = set(version.pop("kinds") or ())
+    if not kinds:
         raise ModelError("There are no tests to fit the life model to. Load some.")
-    follows = serving.get("code_key") == serving_code_key()
-    changes = select(connection, f"{_NEW if follows else USABLE} order by test_id")
-    gone = select(
-        connection,
-        "select test_id from serving.learned_tests anti join intermediate.int_usable_tests "
-        f"using (test_id) where {follows}",
-    )
-    updated = serving.get("tests_updated", 0) + changes.height
-    only_added = follows and serving["tests"] + changes.height == version["tests"] and not len(gone)
-    updates = only_added and may_update(version["tests"], updated)
-    touched = f"where material in (select material {_NEW})" if updates else ""
-    version |= {
-        "code_key": serving_code_key(),
-        "previous_version": serving["model_version"] if follows else None,
-        "tests_updated": updated if updates else 0,
-    }
-    tests = select(connection, f"{USABLE} {touched} order by test_id")
-    return version, tests, pl.concat([changes, gone], how="diagonal")
+    version |= {"code_key": serving_code_key(), "previous_version": None, "tests_updated": 0}
+    if serving.get("code_key") != version["code_key"]:
+        return version, select(connection, f"{USABLE} order by test_id"), None
+
+    version["previous_version"] = serving["model_version"]
+    new, gone = select(connection, f"{_NEW} order by test_id"), select(connection, _GONE)
+    changes = pl.concat([new, gone.select("test_id")], how="diagonal")
+    updated = serving["tests_updated"] + changes.height
+    same_kinds = kinds == {kind for kind, file in FILES.items() if serving[file]}
+    if not (changes.height and same_kinds and may_update(version["tests"], updated)):
+        return version, changes, None
+    touched = connection.execute(
+        f"select distinct material {USABLE} where campaign in (select unnest(?::varchar[]))",
+        [[*{*new["campaign"], *gone["campaign"]}]],
+    ).fetchall()
+    materials = sorted({*(material for (material,) in touched), *gone["material"]})
+    return version | {"tests_updated": updated}, changes, materials
 
 
 def _record_forecasts(

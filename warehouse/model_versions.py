@@ -30,7 +30,7 @@ def add_version(
     version: dict[str, Any],
     models: dict[bool, bytes],
     changes: pl.DataFrame,
-    curves: pl.DataFrame,
+    curves: list[pl.DataFrame],
 ) -> None:
     """`changes` has the tests that are new, and the id of each that is gone with no material."""
     with transaction(connection):
@@ -45,8 +45,10 @@ def add_version(
             for column, content in (files | {"tests_file": parquet.getvalue()}).items():
                 version = version | {column: digest(content)}
                 write_model(workspace, version[column], content)
-            curves = curves.with_columns(model_version=version["model_version"])
-            insert(connection, "serving.curves", curves[connection.table("serving.curves").columns])
+            columns = connection.table("serving.curves").columns
+            for rows in curves:
+                labelled = rows.with_columns(model_version=version["model_version"])
+                insert(connection, "serving.curves", labelled[columns])
         insert(connection, "serving.versions", pl.DataFrame([version]))
 
 
@@ -68,6 +70,7 @@ def promote(workspace: Workspace, connection: Connection, version: dict[str, Any
             delete from serving.curves where model_version != {number} and (
                 {not version["tests_updated"]}
                 or material in (select material from serving.curves where model_version = {number})
+                or material not in (select material from serving.learned_tests)
             );
             update serving.curves set model_version = {number};
 

@@ -20,6 +20,7 @@ select
     cycles_upper,
     cycles_design,
     extrapolated,
+    null::boolean as static_failure,
     simulated
 from serving.curves;
 

@@ -14,6 +14,7 @@ select
     curves.cycles_upper,
     curves.cycles_design,
     curves.extrapolated,
+    curves.static_failure,
     curves.simulated
 from {{ source('serving', 'curves') }} as curves
 inner join {{ ref('model_versions') }} as versions on curves.model_version = versions.model_version

@@ -199,6 +199,9 @@ models:
         name: extrapolated
         data_type: boolean
         description: True outside what the material's tests cover.
+      - name: static_failure
+        data_type: boolean
+        description: True where the peak is above the material's strength, so the lives do not hold.
       - *simulated
 
   - name: track_record
