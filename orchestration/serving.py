@@ -1,5 +1,6 @@
 """Teach the life model the current tests, and let it serve only if it is sound."""
 
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -46,7 +47,7 @@ def is_fresh(connection: Connection) -> bool:
 
 def fit_candidate(workspace: Workspace) -> dict[str, Any]:
     """Make and check a new version unless the latest has today's tests. Return the latest."""
-    with hold(workspace.internal / "serving.lock", "another fit of the life model"):
+    with _lock(workspace):
         with connect(workspace) as connection:
             require_whole(connection)
             key, latest = inputs_key(connection), latest_version(connection)
@@ -88,16 +89,17 @@ def fit_candidate(workspace: Workspace) -> dict[str, Any]:
 
 def promote(workspace: Workspace) -> int:
     """Let the latest version serve, if it passed its checks. Return its number."""
-    with (
-        hold(workspace.internal / "serving.lock", "another fit of the life model"),
-        connect(workspace) as connection,
-    ):
+    with _lock(workspace), connect(workspace) as connection:
         latest = latest_version(connection) or {}
         if latest.get("model_state") == "candidate" and latest["tests_file"]:
             model_versions.promote(workspace, connection, latest)
         elif latest.get("model_state") != "serving" or not is_fresh(connection):
             raise NotReady("No sound model has today's tests. Materialise life_model first.")
         return int(latest["model_version"])
+
+
+def _lock(workspace: Workspace) -> AbstractContextManager[None]:
+    return hold(workspace.internal / "serving.lock", "another fit of the life model")
 
 
 def _plan(

@@ -72,7 +72,6 @@ def promote(workspace: Workspace, connection: Connection, version: dict[str, Any
                 or material in (select material from serving.curves where model_version = {number})
                 or material not in (select material from serving.learned_tests)
             );
-            update serving.curves set model_version = {number};
 
             update serving.versions
             set model_state = if(model_version = {number}, 'serving', 'retired')

@@ -5,7 +5,8 @@ import pytest
 from cyclewise.orchestration import dbt
 from cyclewise.orchestration.startup import start
 from cyclewise.warehouse import corrections
-from cyclewise.warehouse.database import connect
+from cyclewise.warehouse.database import connect, select
+from cyclewise.warehouse.derived import IS_PLAUSIBLE
 from cyclewise.warehouse.loads import load_files
 from cyclewise.warehouse.reading import Options, read_tests
 from cyclewise.warehouse.workspace import Workspace
@@ -93,6 +94,12 @@ def test_each_check_finds_its_tests_and_no_others(query):
         ("yield_above_tensile", "strengths", 1),
     ]
     assert query("select cycles from tests where not trainable") == [(500,)]
+
+
+def test_a_file_that_is_not_loaded_is_judged_plausible_by_the_same_rule(workspace):
+    with connect(workspace) as connection:
+        tests = select(connection, "from tests")
+    assert tests.select(IS_PLAUSIBLE).to_series().to_list() == tests["trainable"].to_list()
 
 
 def test_an_excluded_test_is_only_in_the_history(query):

@@ -19,4 +19,4 @@ select
 from {{ source('serving', 'curves') }} as curves
 inner join {{ ref('model_versions') }} as versions on curves.model_version = versions.model_version
 inner join {{ ref('stg_records') }} as records on curves.curve_id = records.test_id
-where versions.model_state = 'serving'
+where versions.model_state in ('serving', 'retired')

@@ -90,7 +90,9 @@ models:
         description: True when the tests are simulated. Such rows back no claim of accuracy.
 
   - name: life_curves
-    description: One row per tested curve and load, from the serving model.
+    description: >-
+      One row per tested curve and load. After an update of a large model, the materials that it
+      did not touch keep the rows, and the model_version, of the version before.
     data_tests:
       - one_row_per:
           name: life_curves_keep_their_grain
