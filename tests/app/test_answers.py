@@ -48,7 +48,7 @@ def test_values_are_filled_in_only_where_the_tests_agree(serving):
     open_heat = predict(serving, material="B500B bar", slenderness=6, diameter_mm=16)
     assert "yield_strength_mpa" not in open_heat
     heat = predict(serving, material="B500B bar", slenderness=6, yield_strength_mpa=544.33)
-    assert (heat["diameter_mm"], heat["campaign"]) == (12, "xue2024-ref50")
+    assert (heat["diameter_mm"], heat["tensile_strength_mpa"]) == (12, 640.67)
 
 
 def test_an_unknown_material_needs_descriptors(serving):

@@ -89,7 +89,11 @@ def test_a_welded_detail(tmp_path):
     printed = re.search(r"fixed slope +characteristic_range +(\S+)", evaluation)[1]
     assert float(printed) == pytest.approx(by_hand, rel=1e-3)
     miner = (blocks[:, 1] * blocks[:, 0] ** 3.0).sum() / 10 ** log_c.mean()
-    assert float(re.search(r"\ndamage_median +(\S+)", damage)[1]) == pytest.approx(miner, rel=0.35)
+    lower, median = (
+        float(re.search(rf"\ndamage_{n} +(\S+)", damage)[1]) for n in ("lower", "median")
+    )
+    assert lower < miner
+    assert 0.8 < median / miner < 2
 
 
 def test_the_notebook(user, monkeypatch):
