@@ -110,7 +110,7 @@ _FIELDS = (
         "cycles",
         "life",
         "{:g} cycles",
-        headers=f"{LIFE}|(?:last|schwing)spiel(?:zahl|e)|zyklen",
+        headers=f"{LIFE}|(?:last|schwing)spiel(?:zahl|e)|lastwechsel|zyklen",
         symbols="n",
     ),
     Field(

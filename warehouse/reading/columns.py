@@ -116,7 +116,9 @@ def name_column(cells: pl.Series, mapping: Mapping[str, str]) -> Column:
         return Column(header, DESCRIPTOR)
     is_aside = is_note(header) or UNNAMED.fullmatch(header) or header == COMMENTS or all_are(_DATE)
     follows_load = _OF_THE_LOAD.search(plain(header)) and all_are(STARTS_AS_NUMBER)
-    return Column(header, NOTE if is_aside or follows_load else DESCRIPTOR)
+    # Nickel is never over 100%, as the cycles to initiation are.
+    is_life = plain(header) == "ni" and sample.str.contains(r"^\d{4}|^[2-9]\d\d").any()
+    return Column(header, NOTE if is_aside or follows_load or is_life else DESCRIPTOR)
 
 
 def _by_header(header: str, meaning: Meaning, sample: pl.Series) -> Column | None:

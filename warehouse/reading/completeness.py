@@ -164,3 +164,14 @@ def check_lives(
         f"lives such as {lives[0]:g} are hardly counts of cycles. Say what they are with "
         f"{', '.join(likely)} or {map_option(life.name, 'cycles (count)')}.",
     )
+
+
+def check_strength(values: Mapping[str, pl.Series], problems: Problems) -> None:
+    """A few such tests are for `data_issues`. Most of a table is a slip of a unit."""
+    if {"stress_amplitude_mpa", "tensile_strength_mpa"} <= values.keys():
+        ratios = values["stress_amplitude_mpa"] / values["tensile_strength_mpa"]
+        if (ratios > 2.5).sum() > len(ratios) / 2:
+            problems.add(
+                "most stress amplitudes are over 2.5 times the tensile strength, which no specimen "
+                "bears. State the unit of each, as with --map 'COLUMN=tensile_strength (ksi)'."
+            )

@@ -45,7 +45,7 @@ def _forms(kind: str, word: str, latin: str) -> dict[str, Quantity]:
         f"{kind}_range": Quantity(
             field.name,
             kind,
-            f"{word}(?:r|range)|range{word}|(?:δ|delta){either}",
+            f"{word}(?:r|range|schwingbreite)|range{word}|(?:δ|delta){either}",
             "",
             "(?:load)?range",
         ),
@@ -121,7 +121,8 @@ _NOTE = re.compile(
     r"|finished|fail\w*|crack\w*|initiation|origin|striations?|life|lives|cycles?|reversals|nf"
     r"|predicted|hysteresis|dissipated|stabili[sz]ed|amplitude|force|kn|run ?outs?)\b"
     r"|^(?!true fracture|fracture toughness).*\bfractur|\b(?:plastic|elastic|inelastic) strain"
-    r"|\b(?:stress|strain) range|^δ?[εσ] ?[pe]|^(?:(?:start|end|test|run) )?time(?: h| s| min)?$"
+    r"|\b(?:stress|strain) range|^n ?\d\d ?%?$"
+    r"|^δ?[εσ] ?[pe]|^(?:(?:start|end|test|run) )?time(?: h| s| min)?$"
     r"|^(?:(?:test|load|condition|curve) id|yield ratio|dataset|descriptors|trainable)$"
 )
 _SERIES = (
@@ -138,6 +139,8 @@ STAGE = re.compile(
     rf"{HALF_LIFE.pattern}|\b(?:first|1st|last|\d+th|initial|final)[ _]cycle"
     r"|\bcycle[ _]?#?\d|\binitial\b"
 )
+# A condition within the header of a load or a life, as in "Nf at 600 °C".
+CONDITION = re.compile(r"(?:\bat |@ ?)?(?:-?[\d.]+ ?°[CF]|\b(?:R|K[tT]) ?= ?[-−]?[\d.]+|\bRT\b)")
 # Words that make a temperature or a time that of a treatment, and not of the test.
 PROCESSING = (
     r"anneal|\bann\b|\bage[d]?\b|ag(?:e?ing)\b|temper(?!at)|quench|solution|normali[sz]|relie[fv]"
@@ -238,6 +241,10 @@ def recognise(header: str) -> Meaning | None:
         return None
     if STAGE.search(plain(header)) and (rest := STAGE.sub(" ", plain(header)).strip()):
         return _at_half_life(rest) if HALF_LIFE.search(plain(header)) else None
+    if CONDITION.search(header):
+        bare = recognise(re.sub(r"[(\[][\s,;]*[)\]]", "", CONDITION.sub(" ", header)))
+        if bare and QUANTITIES[bare.quantity].field in {"cycles", *AMPLITUDES.values()}:
+            return bare
     scale, rest = life_scale(header)
     life = _read(rest) if scale else None
     if life and QUANTITIES[life.quantity].dimension == "life" and not life.strange:

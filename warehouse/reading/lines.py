@@ -10,6 +10,7 @@ from cyclewise.warehouse.reading.headers import QUANTITIES, recognise
 from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.statements import can_be_stated, statements_in
 from cyclewise.warehouse.reading.units import is_unit
+from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 Row = Sequence[str | None]
 
@@ -93,6 +94,15 @@ def sort_rows(
     summary = first.str.contains(_SUMMARY).fill_null(False)
     for name in (name for name, field in fields.items() if field == "specimen"):
         summary |= cells[name].str.contains(_SUMMARY).fill_null(False)
+    for name in (name for name, field in fields.items() if field in AMPLITUDES.values()):
+        # Below the last load, words in its column name a result, such as "Slope, 5.4".
+        is_below = (
+            cells[name].str.contains(STARTS_AS_NUMBER).fill_null(False).cum_sum(reverse=True) == 0
+        )
+        is_named = (first == cells[name]) & first.str.contains(r"^\p{L}[\p{L} ]*[2²]?$")
+        is_result = (is_below & is_named & (filled == 2) & ~is_header).fill_null(False)
+        names = [text for text in first.filter(is_result).unique() if not recognise(text)]
+        summary |= is_result & first.is_in(names).fill_null(False) & (not is_below[0])
     lives = [name for name, field in fields.items() if field == "cycles"]
     has_figures = filled > min(2, cells.width - 1)
     if lives:

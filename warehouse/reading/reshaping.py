@@ -8,13 +8,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from cyclewise.warehouse.reading.columns import MAPPED, Column, name_column
-from cyclewise.warehouse.reading.headers import plain
+from cyclewise.warehouse.reading.columns import CONDITIONS_IN_TEXT, MAPPED, Column, name_column
+from cyclewise.warehouse.reading.headers import CONDITION, plain
 from cyclewise.warehouse.reading.limits import check_limit
+from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.reading.units import find_unit
+from cyclewise.warehouse.vocabulary import AMPLITUDES
 
+LIFE_HEADER = "header of the life"
 _DITTO = r"(?i)^(?:[\"”“〃]+|''|-\"-|ditto|do\.|idem|dito|(?:same )?as above)$"
 
 
@@ -23,9 +26,24 @@ def unpack(table: Table, mapping: Mapping[str, str]) -> tuple[Table, list[Column
     cells = _without_dittos(_with_json_descriptors(table.cells))
     columns = [name_column(column, mapping) for column in cells]
     table = replace(table, cells=_with_units_joined(cells, columns))
-    lives = [c for c in columns if c.field == "cycles" and c.authority == MAPPED]
+    lives = [
+        c
+        for c in columns
+        if c.field == "cycles" and (c.authority == MAPPED or CONDITION.search(c.name))
+    ]
     if len(lives) > 1 and len({(c.quantity, c.unit) for c in lives}) == 1:
         table = _one_life_per_row(table, [c.name for c in lives])
+        columns = [
+            *(c for c in columns if c not in lives[1:]),
+            Column(LIFE_HEADER, CONDITIONS_IN_TEXT, authority=MAPPED),
+        ]
+    else:
+        lives = []
+    essential = [
+        c for c in columns if c.field in {"cycles", *AMPLITUDES.values()} and c not in lives
+    ]
+    stated = [Line("the header", said) for c in essential for said in CONDITION.findall(c.name)]
+    table = replace(table, lines=[*table.lines, *stated])
     return table, [column for column in columns if column.name in table.cells.columns]
 
 
@@ -74,11 +92,14 @@ def _with_units_joined(cells: pl.DataFrame, columns: Sequence[Column]) -> pl.Dat
 
 
 def _one_life_per_row(table: Table, names: Sequence[str]) -> Table:
-    """Replicates may have their lives side by side, in columns that are all mapped to the life."""
-    lives = table.cells.select(pl.concat_list(names).list.drop_nulls()).to_series()
-    lives = pl.select(pl.when(lives.list.len() > 0).then(lives).otherwise([None])).to_series()
-    table = _repeated(replace(table, cells=table.cells.drop(names[1:])), lives.list.len())
-    return replace(table, cells=table.cells.with_columns(lives.explode().alias(names[0])))
+    """Lives may stand side by side: of replicates, or of the conditions that their headers give."""
+    pairs = (pl.struct(life=name, header=pl.lit(name)) for name in names)
+    lists = pl.concat_list(pairs).list.filter(pl.element().struct["life"].is_not_null())
+    lives = table.cells.select(lists).to_series()
+    counts = lives.list.len().clip(lower_bound=1)
+    table = _repeated(replace(table, cells=table.cells.drop(names[1:])), counts)
+    found = lives.explode().struct.rename_fields([names[0], LIFE_HEADER]).struct.unnest()
+    return replace(table, cells=table.cells.with_columns(found))
 
 
 def one_test_per_row(table: Table, columns: Sequence[Column], problems: Problems) -> Table:

@@ -18,6 +18,7 @@ _UNBROKEN = (
     r"run[-_ ]?outs?|ran out|unbroken|unfailed|intact|surviv(?:ed|al|or)|suspen(?:ded|sion)"
     r"|(?:right[-_ ]?)?censored|durchl(?:ä|ae)ufer|dnf|(?:no|not|non|did not|didn't|without)[-_ ]?"
     r"(?:fail(?:ure|ed)?|fractured?|br(?:eak|oken)|ruptured?|crack(?:s|ed)?)|kein bruch"
+    r"|(?:fracture|failure|rupture) (?:(?:was )?not (?:observed|reached|achieved)|did not occur)"
     r"|(?:test )?(?:stopped|interrupted|terminated) (?:before|without|prior to) (?:fail|fract)\w*"
 )
 _STOPPED = r"stopp?ed|interrupted|terminated|discontinued|aborted|halted|abgebrochen|still running"
@@ -93,6 +94,12 @@ def _only(true: pl.Series) -> pl.Series:
     return true.set((~true).fill_null(True), None)
 
 
+def _says_runout(cells: pl.Series) -> pl.Series:
+    """ "No crack until 800 cycles" and "run-out, retested" leave the end open."""
+    goes_on = r"(?i)\b(?:until|then|but|later|first|earlier|previous\w*|re-?test\w*)\b"
+    return cells.str.contains(_SAYS_RUNOUT) & ~cells.str.contains(goes_on)
+
+
 def _mentions(cells: pl.Series) -> pl.Series:
     """Under "Failure mode", "none" speaks of a run-out too."""
     is_of_failure = re.search(r"(?i)fail|fractur|bruch", cells.name)
@@ -123,7 +130,7 @@ def find_runouts(
         cells[c.name] for c in columns if c.quantity in {NOTE, DESCRIPTOR} and c.authority < MAPPED
     ]
     words = [code for code in marks.codes if not code[0].isdigit()]
-    says = {text.name: text.str.contains(_SAYS_RUNOUT) | _has_code(text, words) for text in texts}
+    says = {text.name: _says_runout(text) | _has_code(text, words) for text in texts}
     worded = [name for name, marked in says.items() if marked.any()]
     verdicts |= {name: _only(says[name]) for name in worded}
     unknown = pl.Series(dtype=pl.Boolean).clear(len(problems.rows))
@@ -146,9 +153,8 @@ def _verdict(
     column: Column, cells: pl.Series, codes: Sequence[str], problems: Problems
 ) -> pl.Series:
     """True for a run-out, false for a fracture, and null where the cell says nothing."""
-    words = _either(
-        cells.str.contains(f"{_SAYS_RUNOUT}|^right$"), cells.str.contains(_SAYS_FRACTURE)
-    )
+    unbroken = _says_runout(cells) | (cells.str.to_lowercase() == "right")
+    words = _either(unbroken, cells.str.contains(_SAYS_FRACTURE))
     flags, blank = yes_or_no(cells), is_blank(cells)
     coded = _has_code(cells, codes)
     if coded.any():
@@ -160,7 +166,7 @@ def _verdict(
         f"or {map_option(column.name, NOTE)} if the column says neither."
     )
     if column.quantity == "status":
-        if flags.count():
+        if flags.count() == (~blank).sum():
             advice = (
                 f"Give {map_option(column.name, 'runout')} if true or 1 is a run-out, "
                 f"{map_option(column.name, 'fractured')} if it is a fracture, "
@@ -188,6 +194,11 @@ def _verdict(
     else:
         # Here F could stand for false or for failed.
         verdict = words.fill_null(~flags).set(cells.is_in(["F", "f"]).fill_null(False), None)
+        is_ticked = flags.count() == (~blank).sum() and flags.all()
+        if is_ticked and column.authority == MAPPED:
+            verdict = verdict.fill_null(True)
+        elif is_ticked:
+            advice = f"If only fractures are ticked, give {map_option(column.name, 'fractured')}."
         unread = verdict.is_null()
     problems.add_cells(cells, unread, f"does not say whether the specimen broke. {advice}")
     return verdict

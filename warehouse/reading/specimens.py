@@ -9,7 +9,6 @@ from cyclewise.warehouse.reading.amplitudes import derive_loads
 from cyclewise.warehouse.reading.blocks import fill_blocks, fill_conditions
 from cyclewise.warehouse.reading.choices import AS_TYPED, SPELLINGS, choose, has_other, says_more
 from cyclewise.warehouse.reading.columns import (
-    CONDITIONS_IN_TEXT,
     DESCRIPTOR,
     MAPPED,
     NOTE,
@@ -21,9 +20,11 @@ from cyclewise.warehouse.reading.completeness import (
     check_cells,
     check_lives,
     check_required,
+    check_strength,
     complete_rows,
 )
 from cyclewise.warehouse.reading.given import Given, add_given
+from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.measurements import Measurements
 from cyclewise.warehouse.reading.names import respellings, say_respelt
 from cyclewise.warehouse.reading.numbers import is_blank
@@ -39,10 +40,11 @@ from cyclewise.warehouse.reading.runouts import (
     yes_or_no,
 )
 from cyclewise.warehouse.reading.tables import Table
-from cyclewise.warehouse.reading.titles import read_remarks, reconcile
+from cyclewise.warehouse.reading.titles import OF_CONDITIONS, read_remarks, reconcile
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE, FIELDS
 
 Cells = Mapping[str, pl.Series]
+_UNIT_WORDS = r"(?i)\b(?:ksi|thousands|millions|kilocycles|reversals)\b"
 SHEET_NAME, FILE_NAME = NAMES = "the sheet's name", "the file's name"
 
 
@@ -93,7 +95,9 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         for c in columns
         if c.field == "cycles"
     }
-    numbers = Measurements(cells | lives, columns, problems, table, switches)
+    numbers = Measurements(
+        cells | lives, columns, problems, _with_unit_remarks(table, columns), switches
+    )
     values, sources = numbers.read()
     texts, remarks = _read_texts(cells, columns, problems)
     values |= texts
@@ -105,6 +109,7 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     used = given.used + numbers.used_lines
     if are_tests:
         check_lives(values, columns, problems)
+        check_strength(values, problems)
         check_codes(cells, columns, runout, values["cycles"], marks, problems)
         runout, lines, said = apply_limit(runout, values["cycles"], marks, problems)
         values["runout"], remarks = runout.fill_null(False), remarks + said
@@ -137,6 +142,19 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         remarks,
         any(c.field == "campaign" and c.authority == SET for c in columns),
     )
+
+
+def _with_unit_remarks(table: Table, columns: Sequence[Column]) -> Table:
+    """A remark such as "stress in ksi" counts as a title would."""
+    remarks = [
+        Line(f"column {c.name!r}", text)
+        for c in columns
+        if c.quantity == NOTE and c.authority < MAPPED
+        for text in table.cells[c.name]
+        .filter(table.cells[c.name].str.contains(_UNIT_WORDS))
+        .head(20)
+    ]
+    return replace(table, lines=[*table.lines, *remarks])
 
 
 def _given_control(given: Given) -> str | None:
@@ -188,7 +206,7 @@ def _from_words(
     settled = {column.quantity for column in columns if column.authority == SET}
     for c in columns:
         is_open = c.quantity in {NOTE, DESCRIPTOR} and c.authority < MAPPED and not c.is_processing
-        if is_open or c.quantity == CONDITIONS_IN_TEXT:
+        if is_open or c.quantity in OF_CONDITIONS:
             added |= read_remarks(c, table.cells[c.name], added, settled, problems)
     return added
 

@@ -17,6 +17,8 @@ from cyclewise.warehouse.reading.statements import Statement, statements_in
 
 # Words that hold for some of the tests only.
 _PARTIAL = re.compile(r"(?i)^\W*[*†‡¹²³]|^\(?[a-z\d]\)|\b(?:except|specimen \S*\d|but)\b")
+# Columns whose words are all about the test, as in "axial, R = 0.1".
+OF_CONDITIONS = {CONDITIONS_IN_TEXT, "loading", "environment"}
 # Only these are looked for in remarks, where other words are too often said in passing.
 _IN_REMARKS = {"temperature_c", "load_ratio", "stress_concentration", "hold_time_s"}
 _MAY_STATE = (
@@ -134,7 +136,7 @@ def read_remarks(
     problems: Problems,
 ) -> dict[str, pl.Series]:
     """Refuse a remark that states a condition which its test lacks, or, if told to, take it."""
-    is_taken = column.quantity == CONDITIONS_IN_TEXT
+    is_taken = column.quantity in OF_CONDITIONS
     texts = cells.drop_nulls().unique()
     texts = texts.filter((texts.str.contains(_MAY_STATE) | is_taken) & ~texts.str.starts_with("{"))
     numbers: dict[str, dict[str, float]] = defaultdict(dict)
@@ -148,7 +150,8 @@ def read_remarks(
         said = cells.replace_strict(by_text, default=None, return_dtype=pl.Float64)
         own = values.get(quantity, said.clear(len(said)))
         if is_taken:
-            taken[quantity] = said.fill_null(own)
+            is_told = column.quantity == CONDITIONS_IN_TEXT
+            taken[quantity] = said.fill_null(own) if is_told else own.fill_null(said)
         elif quantity in _IN_REMARKS:
             problems.add_cells(
                 cells,
