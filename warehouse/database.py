@@ -49,10 +49,16 @@ def connect(workspace: Workspace) -> Iterator[Connection]:
         hold(workspace.internal / "warehouse.lock", "another command's work on the warehouse"),
         duckdb.connect(workspace.database, config=OFFLINE) as connection,
     ):
-        connection.execute("set enable_progress_bar = false")
+        hide_progress(connection)
         if (version := check_format(connection)) < FORMAT_VERSION:
             _migrate(connection, version)
         yield connection
+
+
+def hide_progress(connection: Connection) -> None:
+    """In a notebook without widgets the bar is off already, and DuckDB refuses to set it."""
+    if connection.execute("select current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        connection.execute("set enable_progress_bar = false")
 
 
 def _migrate(connection: Connection, version: int) -> None:

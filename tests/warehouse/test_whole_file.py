@@ -12,7 +12,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading import Options, read_questions, read_tests
+from cyclewise.warehouse.reading import Layout, Options, read_questions, read_tests
 
 INPUTS = Path(__file__).parent / "inputs"
 TESTS = "Material,σa (MPa),Nf\nX,300,100000\nX,250,900000\n"
@@ -323,6 +323,8 @@ def test_an_ordinary_file_needs_no_editing(read, source, options, expected):
         ("Smax/UTS,R,Nf\n0.8,0,5\n", "--map Smax/UTS=stress_max", "not a known unit"),
         ("σa,R,Nf\n9,0.5-,5\n", "", "not a number"),
         ("σa (MPa),UTS,Nf\n300,90,5\n", "", "times the tensile strength"),
+        (TESTS, "--set T=20 --set temperature_c=600", "disagrees"),
+        (TESTS, "--set alloy=A --set material=B", "set twice"),
         ("Pulsating tension\n" + TESTS, "", "--set load_ratio="),
         ("no-header.dat", "", "--map NUMBER=cycles"),
         ("At 20 and 600 °C\n" + TESTS, "", "temperature_c, but gives no one value"),
@@ -383,6 +385,13 @@ def test_a_formula_that_was_never_calculated_is_not_zero(read, tmp_path):
 def test_a_condition_in_the_files_name_holds_where_the_file_is_silent(read, tmp_path):
     (path := tmp_path / "T91_600°C_R0.1.csv").write_text("σa,R,Nf\n9,-1,5\n", encoding="utf-8")
     assert_has(read(path), {T: 600, R: -1})
+
+
+def test_a_kept_value_settles_a_doubt_and_gives_way_to_a_plain_title(tmp_path):
+    options = Options(kept=[Layout("lab.csv", ["Nf"], {}, {T: "550"})])
+    for title, expected in (("High temperature tests", 550), ("Tests at 600 °C", 600)):
+        (tmp_path / "lab.csv").write_text(f"{title}\n{TESTS}", encoding="utf-8")
+        assert_has(read_tests(tmp_path / "lab.csv", options), {T: expected})
 
 
 def test_xls(read):

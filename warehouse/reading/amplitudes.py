@@ -28,6 +28,7 @@ NO_LOAD = (
     "gives no amplitude above zero, and a test needs its load. "
     "Leave such rows out with --set incomplete=skip."
 )
+_OTHER = {"strain": "stress", "stress": "strain"}
 _MIXED = "gives no {0}. If only the tests with a {0} controlled it, give --set both={0} alone."
 _LARGER = "If the column holds the peak of larger size, give --set peak=larger."
 
@@ -47,7 +48,7 @@ def derive_loads(
     for kind, field in AMPLITUDES.items():
         names = {form: _quantity(kind, form) for form in _FORMS}
         cells = {form: sources[name] for form, name in names.items() if name in sources}
-        other = amplitudes["stress" if kind == "strain" else "strain"]
+        other = amplitudes[_OTHER[kind]]
         frame, controlled = (
             forms[kind].with_columns(found=amplitudes[kind], other=other),
             control == kind,
@@ -56,7 +57,8 @@ def derive_loads(
             derived[field] = amplitudes[kind].set((amplitudes[kind] <= 0).fill_null(False), None)
             _check(kind, frame, controlled, cells, options.switch("peak"), problems)
         elif loads and "control" in sources:
-            cause = f"means {kind} control, but no column gives the {kind} amplitude."
+            cause = f"means {kind} control, but no column gives the {kind} amplitude. "
+            cause += f"If the other was controlled, give --set control={_OTHER[kind]}."
             problems.add_cells(sources["control"], controlled, cause)
         elif loads:
             problems.add_cells(loads[0], controlled, NO_LOAD)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.columns import (
     DEFAULT,
     DESCRIPTOR,
@@ -33,8 +34,44 @@ class Given:
     used: list[Line] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
-    def gives(self, name: str, authority: int) -> bool:
-        return any(_subject(c) == name and c.authority >= authority for c in self.columns)
+    def add_setting(
+        self, name: str, value: str, origin: str, authority: int, table: Table, problems: Problems
+    ) -> None:
+        column = name_setting(name, authority)
+        rivals = [c for c in self.columns if _subject(c) == _subject(column)]
+        if rivals and authority < SET:
+            return
+        if rivals and rivals[-1].authority < SET:
+            self.remarks.append(f"{origin} stands in for column {rivals[0].name!r}.")
+        elif rivals and not column.dimension:
+            raise WarehouseError(f"{column.field} is set twice, once as {name!r}.")
+        if column.quantity == DESCRIPTOR:
+            self.columns = [other for other in self.columns if other.name != name]
+        elif name in table.cells.columns:
+            column = replace(column, name=origin)
+        cells = pl.repeat(str(value).strip() or None, len(table.rows), dtype=pl.String, eager=True)
+        self.columns.append(column)
+        self.cells[column.name], problems.origins[column.name] = cells.alias(column.name), origin
+
+    def add_title(self, stated: Stated, table: Table, problems: Problems) -> None:
+        rivals = [c for c in self.columns if c.field == stated.field]
+        if any(c.authority == SET for c in rivals):
+            return
+        filled = [c for c in rivals if c.name in self.cells or table.cells[c.name].count()]
+        # "Material: S355" says more than a column headed Type.
+        if any(c.authority > HINT or stated.field != "material" for c in filled):
+            self.to_reconcile.append(stated)
+            return
+        column, cells = as_cells(stated, table.rows, table.headings, problems)
+        self.columns = [
+            c.set_aside(NOTE) if c in rivals and c not in filled else c for c in self.columns
+        ]
+        self.columns.append(column)
+        self.cells[column.name], problems.origins[column.name] = cells, stated.said[0][0].quoted
+        self.used += [line for line, _ in stated.said]
+        values = ", ".join(cells.drop_nulls().unique(maintain_order=True)[:10])
+        places = ", ".join([*dict.fromkeys(line.place for line, _ in stated.said)][:10])
+        self.remarks.append(f"Took {stated.quantity} = {values} from {places}.")
 
 
 def _subject(column: Column) -> str:
@@ -44,59 +81,22 @@ def _subject(column: Column) -> str:
 def add_given(
     table: Table, columns: list[Column], options: Options, kept: Options, problems: Problems
 ) -> Given:
-    """Only --set overrules a column, and a title overrules a kept value."""
+    """Only --set overrules a column. A title overrules a kept value, unless it leaves a doubt."""
     given = Given([*columns])
-
-    def add(name: str, value: str, origin: str, authority: int) -> None:
-        column = name_setting(name, authority)
-        if given.gives(_subject(column), SET if authority == SET else HINT):
-            return
-        if overruled := [c.name for c in given.columns if _subject(c) == _subject(column)]:
-            given.remarks.append(f"{origin} stands in for column {overruled[0]!r}.")
-        if column.quantity == DESCRIPTOR:
-            given.columns = [other for other in given.columns if other.name != name]
-        elif name in table.cells.columns:
-            column = replace(column, name=origin)
-        cells = pl.repeat(str(value).strip() or None, len(table.rows), dtype=pl.String, eager=True)
-        given.columns.append(column)
-        given.cells[column.name], problems.origins[column.name] = cells.alias(column.name), origin
-
     for name, value in options.settings.items():
         if name not in SWITCHES:
-            add(name, value, f"--set {name}={value}", SET)
-    # A kept "unknown" settles a title that gives no one value.
-    settled = {name for name, value in kept.settings.items() if value.lower() == "unknown"}
+            given.add_setting(name, value, f"--set {name}={value}", SET, table, problems)
+    settled = {*kept.settings}
+    if {"stress_min", "stress_mean"} & {column.field for column in given.columns}:
+        settled.add("load_ratio")
     for stated in gather(table.lines):
-        if given.gives(stated.field, SET) or stated.quantity in settled:
-            continue
-        is_derived = stated.field == "load_ratio" and (
-            given.gives("stress_min", HINT) or given.gives("stress_mean", HINT)
-        )
-        if is_derived and not any(statement.value for _, statement in stated.said):
-            continue
-        is_empty = all(
-            table.cells[c.name].count() == 0
-            for c in given.columns
-            if c.field == stated.field and c.name in table.cells.columns
-        )
-        if given.gives(stated.field, DEFAULT) and not is_empty:
-            given.to_reconcile.append(stated)
-            continue
-        if stated.field != "material" and not is_empty:
-            continue
-        column, cells = as_cells(stated, table.rows, table.headings, problems)
-        given.columns = [
-            c.set_aside(NOTE) if c.field == stated.field and is_empty else c for c in given.columns
-        ]
-        given.columns.append(column)
-        given.cells[column.name] = cells
-        problems.origins[column.name] = stated.said[0][0].quoted
-        given.used += [line for line, _ in stated.said]
-        values = ", ".join(cells.drop_nulls().unique(maintain_order=True)[:10])
-        places = ", ".join([*dict.fromkeys(line.place for line, _ in stated.said)][:10])
-        given.remarks.append(f"Took {stated.quantity} = {values} from {places}.")
+        if stated.is_definite or stated.quantity not in settled:
+            given.add_title(stated, table, problems)
     for name, value in kept.settings.items():
-        if name not in SWITCHES:
-            origin = f"{name}={value} in mappings.toml"
-            add(name, value, origin, SET if name == "campaign" else DEFAULT)
+        if name not in SWITCHES and name not in options.settings:
+            origin, authority = (
+                f"{name}={value} in mappings.toml",
+                SET if name == "campaign" else DEFAULT,
+            )
+            given.add_setting(name, value, origin, authority, table, problems)
     return given

@@ -88,7 +88,7 @@ def _rival(column: Column, best: Column, cells: Cells, is_outcome: bool, _: Prob
         return column.set_aside(DESCRIPTOR)
     is_vague = column.quantity in AMPLITUDES or column.strange
     is_measured = HALF_LIFE.search(plain(column.name)) and column.field in AMPLITUDES.values()
-    is_overruled = best.authority == SET or (is_outcome and not is_peak)
+    is_overruled = column.authority < best.authority == SET or (is_outcome and not is_peak)
     return column.set_aside(NOTE) if is_vague or is_measured or is_overruled else column
 
 

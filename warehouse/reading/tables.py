@@ -58,21 +58,18 @@ def find_tables(grid: Grid, mapped: Collection[str] = ()) -> list[Table]:
     for start, end in pairwise([*starts, grid.cells.height]):
         part = replace(grid, cells=grid.cells[start:end], first_row=grid.first_row + start)
         for table in _tables_under_one_header(part, mapped):
-            if len(starts) > 1:
-                # The first table's titles hold for the others where their own say nothing.
-                above = (
-                    [replace(line, is_remote=True) for line in tables[0].lines if not line.heads]
-                    if tables
-                    else []
-                )
-                label = table.label or (
-                    table.lines and label_in(table.lines[0 if tables else -1].text)
-                )
-                table = replace(
-                    table, lines=[*table.lines, *above], label=label or f"table {len(tables) + 1}"
-                )
-            tables.append(table)
+            tables.append(_stacked(table, tables) if len(starts) > 1 else table)
     return tables
+
+
+def _stacked(table: Table, above: Sequence[Table]) -> Table:
+    """Its title names it. The first table's titles hold where its own say nothing."""
+    titles = [line for line in table.lines if not line.heads]
+    label = table.label or (label_in(titles[0 if above else -1].text) if titles else "")
+    shared = [
+        replace(line, is_remote=True) for t in above[:1] for line in t.lines if not line.heads
+    ]
+    return replace(table, lines=[*table.lines, *shared], label=label or f"table {len(above) + 1}")
 
 
 def _starts(grid: Grid) -> list[int]:

@@ -37,6 +37,10 @@ class Stated:
     def field(self) -> str:
         return QUANTITIES[self.quantity].field
 
+    @property
+    def is_definite(self) -> bool:
+        return any(line.heads for line, _ in self.said) or _one_value(self.said) is not None
+
     def spans(
         self, rows: pl.Series, headings: Sequence[int]
     ) -> list[tuple[pl.Series, list[tuple[Line, Statement]]]]:
@@ -93,7 +97,10 @@ def as_cells(
     """A column of the value that holds for each row."""
     name = f"{stated.quantity}, from {stated.said[0][0].place}"
     cells = pl.Series(name, dtype=pl.String).clear(len(rows))
-    advice = f"Give --set {stated.quantity}=VALUE, or --set {stated.quantity}=unknown."
+    advice = (
+        f"If one holds for all the tests, give --set {stated.quantity}=VALUE. "
+        f"To load them without, give --set {stated.quantity}=unknown."
+    )
     for inside, said in stated.spans(rows, headings):
         if statement := _one_value(said):
             cells = cells.set(inside, statement.value)
