@@ -24,29 +24,34 @@ _CURVE_FIELDS = {"control", "campaign", *CONDITIONS}
 
 
 def question_about(known: Known, name: str | None, given: Mapping[str, Any]) -> Question:
-    """Text is read as the options' is, such as "RT" or "1 inch". Other names are descriptors."""
-    given = {field: value for field, value in given.items() if value is not None}
-    if others := ({*given} & {*FIELDS}) - _CURVE_FIELDS:
-        raise ModelError(f"A curve does not depend on {', '.join(sorted(others))}.")
+    """Names and values are read as those of --set are, such as Kt=3 or temperature_c="RT"."""
     name = known.spelled(pl.Series([name], dtype=pl.String))[0]
     tests = known.tests.filter(pl.col("material").eq_missing(name))
-    described = given.pop("descriptors", None)
-    if texts := {
-        f: v for f, v in given.items() if f in FIELDS and isinstance(v, str) and f != "campaign"
-    }:
-        read = read_condition(texts).row(0, named=True)
-        given |= {field: value for field, value in read.items() if value is not None}
-    loose = {name: value for name, value in given.items() if name not in FIELDS}
-    text = json.dumps(decode(described) | loose, default=str)
-    own, *tested = descriptors_of([text, *tests["descriptors"].unique()])
-    recorded = {key for one in tested for key in one}
-    if tests.height and (
-        unknown := {key for key in own if not key.endswith("_as_typed")} - recorded
-    ):
-        raise ModelError(
-            f"The tests of {name!r} do not record {min(unknown)!r}"
-            f"{suggest(min(unknown), [*recorded, *_CURVE_FIELDS])}, so it could have no effect."
-        )
+    recorded = {key for one in descriptors_of(tests["descriptors"].unique()) for key in one}
+    # NaN, which is how pandas says that a value is not given, differs from itself.
+    texts = {
+        key: str(value) for key, value in given.items() if value is not None and value == value
+    }
+    values: dict[str, Any] = {key: text for key, text in texts.items() if key.lower() in recorded}
+    if texts := {key: text for key, text in texts.items() if key not in values}:
+        values |= read_condition(texts).row(0, named=True)
+    values = {key: value for key, value in values.items() if value is not None}
+    if others := ({*values} & {*FIELDS}) - _CURVE_FIELDS:
+        raise ModelError(f"A curve does not depend on {', '.join(sorted(others))}.")
+    for key in values.keys() - FIELDS if tests.height else ():
+        if key.lower() not in recorded and not key.endswith("_as_typed"):
+            raise ModelError(
+                f"The tests of {name!r} do not record {key!r}"
+                f"{suggest(key, [*recorded, *_CURVE_FIELDS])}, so it could have no effect."
+            )
+    return _asked(known, name, values)
+
+
+def _asked(known: Known, name: str | None, given: Mapping[str, Any]) -> Question:
+    """`given` is in the vocabulary, and its other names are descriptors."""
+    tests = known.tests.filter(pl.col("material").eq_missing(name))
+    loose = {key: value for key, value in given.items() if key not in FIELDS}
+    (own,) = descriptors_of([json.dumps(loose)]) if loose else [{}]
     if (campaign := given.get("campaign")) and tests.height and campaign not in tests["campaign"]:
         raise ModelError(
             f"{name!r} has no campaign {campaign!r}{suggest(campaign, tests['campaign'].unique())}."
@@ -109,15 +114,15 @@ def _least_asked(
 ) -> Question | None:
     """The question of `chosen`, with only those of `others` that it cannot do without."""
     with suppress(ModelError):
-        return question_about(known, name, chosen)
+        return _asked(known, name, chosen)
     try:
-        question = question_about(known, name, chosen | others)
+        question = _asked(known, name, chosen | others)
     except ModelError:
         return None
     for key in [*reversed(others)]:
         with suppress(ModelError):
             fewer = {field: value for field, value in others.items() if field != key}
-            question, others = question_about(known, name, chosen | fewer), fewer
+            question, others = _asked(known, name, chosen | fewer), fewer
     return question
 
 

@@ -1,6 +1,7 @@
 """Arrays, frames and files as the loadings whose damage is summed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from cyclewise.app.output import remark
 from cyclewise.ml.damage.loadings import Counted, Loading, Sampled, from_array
 from cyclewise.ml.errors import ModelError
 from cyclewise.warehouse.reading.history import History, read_history
+from cyclewise.warehouse.reading.signal_units import header_kind
 from cyclewise.warehouse.reading.spectra import Spectrum
 from cyclewise.warehouse.reading.spool import Spool
 
@@ -19,9 +21,11 @@ def read_records(sources: Sequence[Any], columns: Sequence[str], unit: str | Non
     """Files of one name in several folders are told apart by their paths."""
     spool, records = Spool(), []
     names = [Path(source).name for source in sources if isinstance(source, str | PathLike)]
-    for source in sources:
+    for number, source in enumerate(sources, 1):
         record = read_history(source, columns=columns, unit=unit, spool=spool)
-        if len({*names}) < len(names):
+        if sources[1:] and not isinstance(source, str | PathLike):
+            record.name = f"table {number}"
+        elif len({*names}) < len(names):
             record.name = str(source)
         records.append(record)
         for text in record.remarks:
@@ -32,6 +36,16 @@ def read_records(sources: Sequence[Any], columns: Sequence[str], unit: str | Non
 def as_loadings(
     given: Any, quantity: str, columns: Sequence[str], unit: str | None, axis: int | None
 ) -> list[Loading]:
+    if isinstance(given, Mapping):
+        return [
+            replace(loading, name=str(name) if len(own) == 1 else f"{name}, {loading.name}")
+            for name, one in given.items()
+            for own in [as_loadings(one, quantity, columns, unit, axis)]
+            for loading in own
+        ]
+    # The name of a Series may state its unit.
+    if hasattr(given, "to_frame") and (unit or header_kind(str(given.name))):
+        given = given.to_frame()
     sources = (
         [*given] if isinstance(given, list | tuple) and given and _is_table(given[0]) else [given]
     )

@@ -20,7 +20,7 @@ from cyclewise.ml.life.inputs import LOAD_OF
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.mappings import kept_layouts
 from cyclewise.warehouse.publishing import query_published, read_published
-from cyclewise.warehouse.reading import LabFile, Options, read_questions, read_tests
+from cyclewise.warehouse.reading import LabFile, Options, field_named, read_questions, read_tests
 from cyclewise.warehouse.reading.files import Source
 from cyclewise.warehouse.vocabulary import FIELDS, RATIOS
 
@@ -55,8 +55,6 @@ class Lab:
 
     def read(self, source: Source, mapping: Texts = None, settings: Texts = None) -> LabFile:
         """A source's tests as they are understood. Nothing is stored or printed."""
-        if isinstance(source, LabFile):
-            return source
         return read_tests(source, self._options(mapping, settings))
 
     def load(
@@ -209,7 +207,7 @@ class Lab:
         name = name or condition.pop("name", None) or self.sole_material
         known = self._known(name)
         if buckling_length_mm is not None:
-            if "slenderness" in condition:
+            if "slenderness" in map(field_named, condition):
                 raise ModelError("Give the slenderness or the buckling length, not both.")
             bar = asking.question_about(known, name, condition | {"slenderness": 1})
             if (diameter := bar.condition["diameter_mm"][0]) is None:
@@ -222,12 +220,16 @@ class Lab:
 
         Of several tested ratios, it is stated at the nearest to fully reversed.
         """
+        if (control := control.lower()) not in RATIOS:
+            raise ModelError("control must be strain or stress.")
         known, field = self._known(name := name or self.sole_material), RATIOS[control]
         tests = known.tests.filter(
-            pl.col("material").eq_missing(known.spelled(pl.Series([name]))[0]), control=control
+            pl.col("material").eq_missing(known.spelled(pl.Series([name], dtype=pl.String))[0]),
+            control=control,
         )
         ratios = tests[field].fill_null(-1).unique().sort()
-        if condition.get(field) is None and len(ratios) > 1:
+        is_given = any(field_named(key) == field and v is not None for key, v in condition.items())
+        if not is_given and len(ratios) > 1:
             condition[field] = min(ratios, key=lambda ratio: abs(ratio + 1))
         return self.material(name, control=control, **condition)
 
@@ -299,7 +301,12 @@ class Lab:
     def _read_all(
         self, sources: Sequence[Source], mapping: Texts, settings: Texts
     ) -> list[LabFile]:
-        files = [self.read(source, mapping, settings) for source in sources]
+        names = [f"table {n}" for n in range(1, len(sources) + 1)] if sources[1:] else ["table"]
+        options = self._options(mapping, settings)
+        files = [
+            source if isinstance(source, LabFile) else read_tests(source, options, name)
+            for source, name in zip(sources, names, strict=True)
+        ]
         _tell(text for file in files for text in file.remarks)
         return files
 
@@ -320,6 +327,8 @@ def _tell(remarks: Iterable[str]) -> None:
 
 
 def _several(source: Source | Sequence[Source]) -> list[Source]:
+    if isinstance(source, list | tuple) and not source:
+        raise ModelError("No tests are given.")
     return [*source] if isinstance(source, list | tuple) else [source]
 
 

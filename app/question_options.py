@@ -181,8 +181,7 @@ class Asker:
     design: tuple[float, float, float]
 
     def __call__(self, *, any_ratio: bool = False, **defaults: Any) -> Question:
-        asked = read_condition(self.given.asked).row(0, named=True) if self.given.asked else {}
-        condition = defaults | {name: v for name, v in asked.items() if v is not None}
+        condition = defaults | self.given.asked
         name = condition.pop("material", None) or self.lab.sole_material
         if not name and not condition.keys() - defaults.keys() and not self.lab.has_files:
             raise click.UsageError("Name a material with --material, or a file with --tests.")

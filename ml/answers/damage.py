@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 NOTABLE_SHARE = 0.1
 MOST_STEPS_IN_TIME = 200_000
 CLASSES = 20
+# A history that peaks outside these is in another unit.
+_PEAKS = {
+    "strain_amplitude": (0, 0.5, "strain as a fraction: 0.02 for 2%"),
+    "stress_amplitude_mpa": (0.1, 5000, "stress in MPa"),
+}
 _SHARE = (pl.col("damage_median") / pl.sum("damage_median")).fill_nan(0).alias("share")
 
 
@@ -157,10 +162,12 @@ def miner_damage(
     settings: Settings,
 ) -> Damage:
     """Sum the damage of strains (as fractions) or stresses (in MPa); `load` names the curve."""
-    if load == "strain_amplitude" and any(loading.extent.amplitude > 1 for loading in loadings):
-        raise ModelError(
-            "The history has strains above 100%. Give strain as a fraction: 0.02 for 2%."
-        )
+    if not loadings:
+        raise ModelError("There is no history to sum.")
+    peak = max(max(one.extent.greatest, -one.extent.least) for one in loadings)
+    least, most, unit = _PEAKS[load]
+    if peak and not least <= peak <= most:
+        raise ModelError(f"The history reaches {peak:.3g}. Give {unit}.")
     miner = Miner(CycleDamage(model, single(condition), load, probabilities), loadings, settings)
     ranked = (
         miner.table()

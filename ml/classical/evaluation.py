@@ -14,10 +14,12 @@ from cyclewise.ml.classical.line import Line, censored_line, fixed_slope, least_
 from cyclewise.ml.classical.programme import Estimate, Probabilities, Programme
 from cyclewise.ml.classical.random_limit import random_limit
 from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life import CEILING
 
 # Weld classes are stress ranges at the first life, and fatigue limits are stated at the second.
 CLASS_CYCLES, LIMIT_CYCLES = 2e6, 1e7
 SIGNIFICANT = 0.05
+SLOPES = (1, 50)
 
 LEAST_SQUARES, CENSORED, FIXED_SLOPE = "least squares", "maximum likelihood", "fixed slope"
 PROBIT, RANDOM_LIMIT, STAIRCASE = "fatigue limit", "random fatigue limit", "staircase"
@@ -92,9 +94,14 @@ def evaluate_tests(
     cycles: float | None = None,
 ) -> Findings:
     """`tests` are of one curve, in the order of testing. Strengths are stated at `cycles`."""
-    for name, value in {"slope": slope, "life": cycles}.items():
-        if value is not None and not 0 < value < np.inf:
-            raise ModelError(f"The {name} must be a number above zero; got {value:g}.")
+    if cycles is not None and not 1 <= cycles <= CEILING:
+        raise ModelError(f"The life must be from 1 to {CEILING:g} cycles; got {cycles:g}.")
+    if slope is not None and not SLOPES[0] <= slope <= SLOPES[1]:
+        raise ModelError(
+            "The slope is k, by which life falls with load: from {:g} to {:g}, such as 3.".format(
+                *SLOPES
+            )
+        )
     is_stress, in_ranges = load == "stress_amplitude_mpa", slope is not None
     programme = Programme(
         tests[load].to_numpy() * (2.0 if in_ranges else 1.0),

@@ -100,9 +100,11 @@ Loading = Sampled | Counted
 def from_array(values: object, axis: int | None = None) -> list[Loading]:
     """One history, or the many of a 2-D array, whose samples run along `axis`."""
     try:
-        array = np.asarray(values, dtype=float)
+        array: np.ndarray = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
-        raise ModelError(f"A history must be an array of numbers: {error}") from error
+        raise ModelError(
+            "A history must be an array of numbers. Give several of unequal length as a dict."
+        ) from error
     if array.ndim == 1:
         return [Sampled("the history", [array])]
     if array.ndim != 2 or not array.size:

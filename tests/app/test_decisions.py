@@ -88,7 +88,9 @@ def test_frames_with_labs_headers_are_predicted(serving):
 def test_an_unknown_condition_or_campaign_is_refused(serving):
     lab = Lab(serving.root)
     with pytest.raises(ModelError, match="did you mean 'temperature_c'"):
-        lab.material(B460, slenderness=8, temperature=400)
+        lab.material(B460, slenderness=8, temprature=400)
+    with pytest.raises(WarehouseError, match="load_ratio"):
+        lab.material(B460, slenderness=8, load_ratio=1)
     with pytest.raises(ModelError, match="has no campaign"):
         lab.material(B460, slenderness=8, campaign="other")
     with pytest.raises(WarehouseError, match="campaign=NAME"):
@@ -110,6 +112,22 @@ def test_a_block_spectrum_is_summed_by_block(call):
     assert total["cycles_counted"] == 11_111_000
     assert sum(block["damage_median"] for block in blocks) == pytest.approx(total["damage_median"])
     assert f"uses {total['damage_median']:.3g} of the life" in call(*asked, status=0)
+
+
+def test_arrays_series_and_frames_give_one_damage_or_a_refusal():
+    steel = Lab("no workspace").with_tests(C45).material()
+    history = np.random.default_rng(0).normal(50, 80, 2000)
+    forms = {
+        "array": history,
+        "series": pd.Series(history / 6.894757293168, name="Stress (ksi)"),
+        "frame": pl.DataFrame({"Time": range(2000), "σ (Pa)": history * 1e6}),
+    }
+    table = steel.damage(forms).table
+    assert {*table["history"]} == {*forms}
+    assert [*table["damage_design"]] == pytest.approx([table["damage_design"][0]] * 3, rel=1e-4)
+    for wrong in (history * 1e6, history / 2e5, np.ma.masked_greater(history, 200)):
+        with pytest.raises(ModelError, match=r"stress in MPa|not a number"):
+            steel.damage(wrong)
 
 
 def test_a_tensile_mean_does_more_damage_and_files_are_ranked(call):
