@@ -87,8 +87,8 @@ def test_frames_with_labs_headers_are_predicted(serving):
 
 def test_an_unknown_condition_or_campaign_is_refused(serving):
     lab = Lab(serving.root)
-    with pytest.raises(ModelError, match="did you mean 'temperature_c'"):
-        lab.material(B460, slenderness=8, temprature=400)
+    with pytest.raises(ModelError, match="do not record 'grain'"):
+        lab.material(B460, slenderness=8, grain=7)
     with pytest.raises(WarehouseError, match="load_ratio"):
         lab.material(B460, slenderness=8, load_ratio=1)
     with pytest.raises(ModelError, match="has no campaign"):
