@@ -13,6 +13,8 @@ from cyclewise.ml.damage.kernels import Kernel
 
 # A block's working arrays stay within the processor's cache.
 BLOCK_SAMPLES = 1 << 16
+# On noise, each sweep for inner cycles leaves a third of the turns to the slower stack.
+SWEEPS = 2
 
 
 @dataclass(frozen=True)
@@ -57,15 +59,13 @@ class Rainflow:
         if (room := self._depth + len(samples)) > len(self._values):
             self._values = np.resize(self._values, 2 * room)
             self._samples = np.resize(self._samples, 2 * room)
-        peaks, places = np.empty((2, room // 2)), np.empty((2, room // 2), np.int64)
+        peaks, places = np.empty((2, room // 2 + 1)), np.empty((2, room // 2 + 1), np.int64)
+        values, samples, closed = block[samples], samples + self._seen, 0
+        for _ in range(SWEEPS):
+            left, closed = _close_inner(values, samples, peaks, places, closed)
+            values, samples = values[:left], samples[:left]
         self._depth, closed = _four_point(
-            block[samples],
-            samples + self._seen,
-            self._values,
-            self._samples,
-            self._depth,
-            peaks,
-            places,
+            values, samples, self._values, self._samples, self._depth, peaks, places, closed
         )
         self._seen += len(block)
         return _between(
@@ -88,6 +88,34 @@ def _between(
 
 
 @Kernel
+def _close_inner(
+    values: np.ndarray, samples: np.ndarray, peaks: np.ndarray, places: np.ndarray, closed: int
+) -> tuple[int, int]:
+    """Close each range that its two neighbours enclose. Return the turns left and the cycles.
+
+    Everything is written and only the counters depend on the test, so the processor has no branch
+    to mispredict. The turns that are left move to the front.
+    """
+    if len(values) < 4:
+        return len(values), closed
+    a, b, c = values[0], values[1], values[2]
+    left, was_inner = 1, False
+    for index in range(1, len(values) - 2):
+        d = values[index + 2]
+        is_inner = ((a < c) & (c < b) & (b <= d)) | ((a > c) & (c > b) & (b >= d))
+        peaks[0, closed], peaks[1, closed] = b, c
+        places[0, closed], places[1, closed] = samples[index], samples[index + 1]
+        values[left], samples[left] = b, samples[index]
+        closed += int(is_inner)
+        left += 1 - int(is_inner | was_inner)
+        a, b, c, was_inner = b, c, d, is_inner
+    for index in range(len(values) - 2 + int(was_inner), len(values)):
+        values[left], samples[left] = values[index], samples[index]
+        left += 1
+    return left, closed
+
+
+@Kernel
 def _four_point(
     turns: np.ndarray,
     turn_samples: np.ndarray,
@@ -96,9 +124,9 @@ def _four_point(
     depth: int,
     peaks: np.ndarray,
     places: np.ndarray,
+    closed: int,
 ) -> tuple[int, int]:
     """Push the turns onto the stack `values`. Return its depth and the number of closed cycles."""
-    closed = 0
     for index in range(len(turns)):
         d = turns[index]
         if depth and d == values[depth - 1]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 # Interpreting this many steps takes about as long as loading numba and its cached code.
-INTERPRETED_STEPS = 60_000
+INTERPRETED_STEPS = 25_000
 
 
 class Kernel:

@@ -64,7 +64,7 @@ class Miner:
         equivalent = np.zeros_like(counted)
         if (does_damage := damage[:, 0] > 0).any():
             per_cycle = damage[does_damage, 0] / cycles[does_damage]
-            equivalent[does_damage] = self.curves.amplitudes_for(per_cycle, largest.max())
+            equivalent[does_damage] = self.curves.amplitudes_for(per_cycle)
         shares = flagged / np.where(does_damage, damage[:, 0], 1)[:, None]
         with np.errstate(divide="ignore"):
             repeats = np.where(static, 0, self.settings.allowable_sum / repeated[:, [1, 4]].T)

@@ -8,7 +8,7 @@ import polars as pl
 
 from cyclewise.ml.answers.conditions import CONTROL_OF, at_loads, own_tests
 from cyclewise.ml.classical.programme import Probabilities
-from cyclewise.ml.life import CEILING
+from cyclewise.ml.life import CEILING, FLOOR
 from cyclewise.ml.life.inputs import RATIO_OF
 from cyclewise.ml.life.model import LifeModel
 from cyclewise.ml.life.support import UNTESTED_PAIR
@@ -122,9 +122,10 @@ class CycleDamage:
         lives = self.model.predict(self.points(amplitude, mean))
         return lives.select(BREAKS_AT_ONCE).to_series().to_numpy()
 
-    def amplitudes_for(self, damage: np.ndarray, near: float) -> np.ndarray:
+    def amplitudes_for(self, damage: np.ndarray) -> np.ndarray:
         """The amplitudes, at the condition's ratio, of which one cycle does this median damage."""
-        amplitudes = np.geomspace(near / 1e5, near * 30, 1000)
-        curve = np.maximum.accumulate(self.at(amplitudes, None)[0])
-        with np.errstate(divide="ignore"):
-            return np.exp(np.interp(np.log(damage), curve, np.log(amplitudes), np.nan, np.nan))
+        lives = np.append(1 / damage, self.knee.cycles)
+        points = self.points(np.ones(len(lives)), None)
+        on_curve = self.model.strength(points, lives.clip(FLOOR, CEILING))["load_median"].to_numpy()
+        on_line = on_curve[-1] * (self.knee.cycles / lives) ** (1 / self.knee.k)
+        return np.where(lives > self.knee.cycles, np.minimum(on_line, on_curve), on_curve)[:-1]
