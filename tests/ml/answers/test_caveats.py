@@ -9,24 +9,32 @@ BAR = {"material": "B460 smooth bar", "slenderness": 10, "strain_amplitude": 0.0
 
 
 def test_supported_questions_have_no_caveats(model, rebar, steel_tests):
-    assert caveats(model, pl.concat([rebar, steel_tests], how="diagonal_relaxed")) == []
+    (sentence,) = caveats(model, pl.concat([rebar, steel_tests], how="diagonal_relaxed"))
+    # The bimetallic bar's lives at L/d = 6 zigzag with the load.
+    assert sentence.startswith("The curve does not fit 304-HRB400")
 
 
 @pytest.mark.parametrize(
     ("condition", "words"),
     [
-        (HOT | {"loading": "torsion"}, "loading axial, not torsion"),
-        (HOT | {"environment": "sea water"}, "environment air, not sea water"),
+        (
+            HOT | {"loading": "torsion"},
+            "had axial, and the answer is corrected from there to torsion",
+        ),
+        (
+            HOT | {"environment": "sea water"},
+            "had air, and the answer is corrected from there to sea",
+        ),
         (HOT | {"temperature_c": 700}, "temperature_c 20 to 550, not 700"),
         (HOT | {"temperature_c": 300, "stress_amplitude_mpa": 300}, "250 °C away"),
         (HOT | {"hold_time_s": 600}, "Creep"),
-        (HOT | {"load_ratio": 0.1}, "mean stress"),
+        (HOT | {"load_ratio": -0.5}, "mean stress"),
         (HOT | {"stress_amplitude_mpa": 400}, "170 to 290"),
         (HOT | {"diameter_mm": 8}, "do not record diameter_mm"),
         (HOT | {"material": "brass"}, "no tests of brass"),
         (HOT | {"material": BAR["material"]}, "no stress-controlled tests"),
         (BAR | {"strain_ratio": 0}, "mean strain"),
-        (BAR | {"slenderness": None}, "No slenderness was given"),
+        (HOT | {"surface": "peened"}, "peened counts as untested"),
     ],
 )
 def test_each_departure_gets_one_sentence(model, condition, words):
@@ -37,5 +45,5 @@ def test_each_departure_gets_one_sentence(model, condition, words):
 @pytest.mark.parametrize(("runout", "words"), [(False, "one load level"), (True, "lower bound")])
 def test_a_borrowed_slope_is_explained(runout, words):
     tests = pl.DataFrame([HOT | {"cycles": 1e6, "runout": runout}])
-    (sentence,) = caveats(LifeModel().fit(tests), tests)
+    sentence = caveats(LifeModel().fit(tests), tests)[0]
     assert words in sentence

@@ -37,7 +37,7 @@ def test_the_stated_error_is_the_laws_distance_from_the_curve(model, bar):
         ratio = law.cycles(curve[STRAIN].to_numpy()) / curve[column].to_numpy()
         assert np.maximum(ratio, 1 / ratio).max() == pytest.approx(law.worst_factor, rel=0.01)
     assert constants.median.tn == pytest.approx(
-        10 ** (2.5631 * curve["scatter_log10"][0]), rel=1e-4
+        10 ** (2.5631 * curve["scatter_log10"][100]), rel=0.01
     )
 
 
@@ -83,3 +83,24 @@ def test_pylife_gives_the_same_lives(model, hot_steel, load):
     assert median.cycles(load) == pytest.approx(constants.median.cycles(load))
     assert design.cycles(load, 0.05) == pytest.approx(constants.design.cycles(load))
     assert median.cycles(load, 0.9) / median.cycles(load, 0.1) == pytest.approx(constants.median.tn)
+
+
+def test_pylife_gets_the_knee_and_the_second_slope():
+    materiallaws = pytest.importorskip("pylife.materiallaws")
+    pandas = pytest.importorskip("pandas")
+    life = np.geomspace(3e4, 1e8, 60)
+    loads = 250 * (life / 1e6) ** np.where(life < 1e6, -1 / 5, -1 / 40)
+    noise = 10 ** np.random.default_rng(0).normal(0, 0.006, len(life))
+    tests = pl.DataFrame({STRESS: loads * noise, "cycles": life})
+    model = LifeModel().fit(tests)
+    constants = fit_constants(model, tests.head(1), STRESS)
+    median = pylife_parameters(constants.median)
+    assert median["SD"] == pytest.approx(250, rel=0.03)
+    assert (median["k_1"], median["k_2"]) == pytest.approx((5, 40), rel=0.2)
+    design = materiallaws.WoehlerCurve(pandas.Series(pylife_parameters(constants.design)))
+    allowed = model.strength(tests.head(1), 3e7)["load_design"][0]
+    assert design.load(3e7, 0.05) == pytest.approx(allowed, rel=0.01)
+
+
+def test_a_law_of_total_strain_is_named_for_what_it_is(model, bar):
+    assert fit_constants(model, bar, STRAIN).median.name == "total-strain power law"

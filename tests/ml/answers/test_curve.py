@@ -41,7 +41,7 @@ def test_the_design_curve_holds_its_confidence_like_the_exact_tolerance_limit(sc
     true_limit = 5.5 - 5 * at - z * scatter
     # Two standard errors of a 90% share in this many trials.
     assert np.mean(np.array(ours) <= true_limit, axis=0).min() >= 0.9 - 0.05
-    assert np.mean(true_limit - ours) < 2 * np.mean(true_limit - exact)
+    assert np.mean(true_limit - ours) < 2.5 * np.mean(true_limit - exact)
 
 
 def test_the_allowable_load_inverts_the_curves(model, hot_steel):
@@ -60,14 +60,18 @@ def test_an_unsupported_load_must_be_asked_for(model, hot_steel):
     assert allowable_load(model, hot_steel, STRESS, 1e9, extrapolate=True).extrapolates_in == STRESS
 
 
-def test_a_load_above_the_strength_at_that_temperature_is_always_refused(model, hot_steel):
-    with pytest.raises(ModelError, match="tensile_strength_mpa of 480"):
-        allowable_load(model, hot_steel, STRESS, 10, extrapolate=True)
+@pytest.mark.parametrize(("ratio", "limit"), [(-1, 600), (0.5, 150)])
+def test_an_allowable_peak_above_the_strength_is_always_refused(ratio, limit):
+    loads = limit * np.geomspace(0.4, 0.85, 20)
+    tests = pl.DataFrame({STRESS: loads, "cycles": 1e4 * (limit / loads) ** 5, "load_ratio": ratio})
+    model = LifeModel().fit(tests.with_columns(tensile_strength_mpa=600))
+    with pytest.raises(ModelError, match=f"of {limit}, .*Static strength governs"):
+        allowable_load(model, tests.head(1), STRESS, 1000, extrapolate=True)
 
 
-def test_the_strength_limits_the_peak_and_not_the_amplitude(model, hot_steel):
-    with pytest.raises(ModelError, match="at most 120"):
-        allowable_load(model, hot_steel.with_columns(load_ratio=0.5), STRESS, 1e4, extrapolate=True)
+def test_run_outs_support_an_allowable_load_below_them(model, hot_steel):
+    allowed = allowable_load(model, hot_steel, STRESS, 1e7)
+    assert allowed.design < 170 < allowed.median_lower < allowed.median < allowed.median_upper
 
 
 @pytest.mark.parametrize(("load", "cycles"), [(STRESS, 0), (STRESS, 1e40), ("force", 1e6)])

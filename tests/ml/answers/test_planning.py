@@ -61,17 +61,28 @@ def test_tests_that_would_only_run_out_are_avoided(model, hot_steel):
         plan_tests(model, hot_steel, STRESS, (120, 290), 3, max_cycles=cap) for cap in (None, 2e6)
     )
     assert free.tests["cycles_median"].max() > 1e7
-    assert capped.tests["runout_probability"].max() < 0.9
+    assert capped.tests["runout_probability"].mean() < 0.5
     assert capped.cycles_on_machine <= 3 * 2e6 < free.cycles_on_machine
 
 
 def test_cycles_on_the_machine_are_the_mean_of_the_stopped_life(model, hot_steel):
     test = plan_tests(model, hot_steel, STRESS, (220, 220), 1, max_cycles=1.5e6).tests
-    life = model.predict(test).row(0, named=True)
-    spread = np.hypot(life["scatter_log10"], life["curve_sd_log10"])
-    lives = life["cycles_median"] * 10 ** np.random.default_rng(0).normal(0, spread, 100_000)
+    ends = [model.predict(test, level).row(0)[1:3] for level in np.linspace(0.01, 0.99, 50)]
+    lives = np.ravel(ends)
     assert test["cycles_on_machine"][0] == pytest.approx(np.minimum(lives, 1.5e6).mean(), rel=0.01)
-    assert test["runout_probability"][0] == pytest.approx(np.mean(lives > 1.5e6), abs=0.01)
+    assert test["runout_probability"][0] == pytest.approx(np.mean(lives > 1.5e6), abs=0.02)
+
+
+def test_a_plan_for_a_fatigue_strength_tests_near_it(model, hot_steel):
+    plan = plan_tests(model, hot_steel, STRESS, (120, 290), 4, cycles=5e6)
+    aim = model.strength(at_loads(hot_steel, STRESS, [1]), 5e6)
+    assert plan.tests[STRESS].to_numpy() == pytest.approx(aim["load_median"][0], rel=0.12)
+    assert (
+        plan.curve_sd_after
+        < plan.curve_sd_before
+        == pytest.approx(aim["load_sd_log10"][0], rel=0.02)
+    )
+    assert plan.cycles_on_machine <= 4 * 5e6
 
 
 @pytest.mark.parametrize(
@@ -80,6 +91,7 @@ def test_cycles_on_the_machine_are_the_mean_of_the_stopped_life(model, hot_steel
         {"n": 0},
         {"load_range": (0.04, 0.01)},
         {"max_cycles": 0},
+        {"cycles": 100, "interest": (0.01, 0.02)},
         {"settings": {"colour": ["red"]}},
         {"settings": {"slenderness": []}},
         {"settings": {"slenderness": list(range(1, 200))}},

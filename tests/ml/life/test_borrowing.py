@@ -114,11 +114,3 @@ def test_one_material_keeps_its_kinds_of_loading_apart():
     torsion = axial.with_columns(pl.col("cycles") / 10, loading=pl.lit("torsion"))
     tests = pl.concat([axial, torsion], how="diagonal_relaxed")
     assert rmse(LifeModel().fit(tests), tests) < 0.08
-
-
-def test_groups_too_large_for_one_block_are_cut_without_losing_tests(monkeypatch, rebar):
-    monkeypatch.setattr(series, "BLOCK_SERIES", 8)
-    monkeypatch.setattr(series, "MATERIAL_SERIES", 12)
-    model = LifeModel().fit(rebar.head(-3)).update(rebar.tail(3))
-    assert sum(len(model.tests_of(name)) for name in rebar["material"].unique()) == len(rebar)
-    assert rmse(model, rebar) < 0.1

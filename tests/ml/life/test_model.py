@@ -70,12 +70,14 @@ def test_bad_tests_are_refused_in_plain_words(tests, message):
 def test_bad_questions_are_refused(source_model, bimetallic):
     with pytest.raises(ModelError, match="between 0 and 1"):
         source_model.predict(bimetallic, level=90)
+    with pytest.raises(ModelError, match="give a value for slenderness"):
+        source_model.predict(pl.DataFrame({"material": "B500B bar", "strain_amplitude": [0.02]}))
     with pytest.raises(ModelError, match="not been fitted"):
         LifeModel().predict(bimetallic)
 
 
 def test_no_conditions_and_no_new_tests_are_fine(source_model, bimetallic):
-    assert source_model.predict(bimetallic.clear()).shape == (0, 7)
+    assert source_model.predict(bimetallic.clear()).shape == (0, 8)
     assert source_model.update(bimetallic.clear()).to_bytes() == source_model.to_bytes()
 
 
@@ -145,7 +147,6 @@ def test_a_model_gives_back_its_tests(source_model, other_bars):
         ({"strain_amplitude": 0.08}, "strain_amplitude"),
         ({"strain_amplitude": 0.002, "temperature_c": 400}, "strain_amplitude, temperature_c"),
         ({"slenderness": 25}, "slenderness"),
-        ({"slenderness": None}, "slenderness"),
         ({"loading": "Axial", "strain_ratio": -1, "temperature_c": 25}, ""),
         ({"loading": "torsion", "environment": "sea water"}, "loading, environment"),
         ({"strain_ratio": 0, "hold_time_s": 60}, "strain_ratio, hold_time_s"),
@@ -168,7 +169,7 @@ def test_the_supported_loads_follow_the_temperature():
 
 
 def test_a_curve_gets_the_same_answer_among_many_as_among_few(source_model):
-    asked = pl.DataFrame({"slenderness": np.linspace(3, 15, 10_000)}).with_columns(
+    asked = pl.DataFrame({"slenderness": np.linspace(3, 15, 9000)}).with_columns(
         material=pl.lit("B500B bar"), strain_amplitude=0.02
     )
     many, few = source_model.predict(asked)[::500], source_model.predict(asked[::500])

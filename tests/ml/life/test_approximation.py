@@ -1,0 +1,110 @@
+"""The approximations against exact calculations, and a few numbers that must not drift unnoticed."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import special, stats
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.life import kernels, quantiles
+from cyclewise.ml.life.priors import built_in
+from cyclewise.ml.life.spline import PARAMETERS, SCATTER, TREND
+
+LOAD = "stress_amplitude_mpa"
+SMALL_CASES = {
+    "five fractures": ([380, 340, 300, 270, 240], [6e4, 9e4, 4e5, 5e5, 2.2e6]),
+    "with run-outs": ([380, 330, 300, 270, 250, 235], [7e4, 1.2e5, 5e5, 9e5, 1e7, 1e7]),
+}
+
+
+def exact_chances(loads, lives, asked_load, asked_life):
+    """The chance of breaking by each life, by importance sampling from the prior."""
+    prior = built_in().families["stress"]
+    spline, (feature, change) = prior.spline, prior.weights
+    names = np.array([*prior.effect_sd])[feature]
+    shared = change[:, np.isin(names, ["intercept", "no_strength"])]
+    covariance = np.add(prior.campaign_covariance, prior.material_covariance) + shared @ shared.T
+    covariance[0, 0] += prior.unknown_strength_sd**2
+    draws = np.random.default_rng(0).multivariate_normal(prior.mean, covariance, 300_000)
+    strengths, rows = spline.strengths(draws), np.arange(len(draws))
+
+    def z_and_jacobian(load, life):
+        x, y = np.full((len(draws), 1), np.log10(load)), np.full(len(draws), np.log10(life))
+        scatter = np.exp(draws[:, SCATTER] + draws[:, TREND] * spline.position(draws, x)[:, 0])
+        slope = np.exp(draws[:, 1:SCATTER] @ spline.basis[spline.locate(y[:1])[0][0]])
+        return (x[:, 0] - spline.interpolate(strengths, rows, y)) / scatter, slope / scatter
+
+    log_weight = 0
+    for load, life in zip(loads, lives, strict=True):
+        z, jacobian = z_and_jacobian(load, life)
+        broke = stats.logistic.logpdf(z) + np.log(jacobian)
+        log_weight += stats.logistic.logsf(z) if life >= 1e7 else broke
+    weight = special.softmax(log_weight)
+    assert 1 / (weight**2).sum() > 200
+    return np.array(
+        [
+            weight @ special.expit(z_and_jacobian(*at)[0])
+            for at in zip(asked_load, asked_life, strict=True)
+        ]
+    )
+
+
+@pytest.mark.parametrize(("loads", "lives"), SMALL_CASES.values(), ids=SMALL_CASES)
+def test_quantiles_agree_with_the_exact_posterior(monkeypatch, loads, lives):
+    monkeypatch.setattr(quantiles, "DISCREPANCY", 0)
+    tests = pl.DataFrame({LOAD: loads, "cycles": lives}).with_columns(
+        runout=pl.col("cycles") >= 1e7
+    )
+    asked = pl.DataFrame({LOAD: [360, 300, 270]})
+    life = LifeModel().fit(tests).predict(asked)
+    for column, chance, slack in (
+        ("lower", 0.05, 0.03),
+        ("median", 0.5, 0.1),
+        ("upper", 0.95, 0.05),
+    ):
+        exact = exact_chances(loads, lives, asked[LOAD], life[f"cycles_{column}"])
+        assert exact == pytest.approx(chance, abs=slack)
+
+
+@pytest.mark.parametrize("count", [10, 30])
+@pytest.mark.parametrize(("survival", "confidence"), [(0.9, 0.75), (0.95, 0.9)])
+def test_the_design_margin_is_the_noncentral_t_factor(monkeypatch, count, survival, confidence):
+    monkeypatch.setattr(quantiles, "DISCREPANCY", 0)
+    prior, sd = built_in().families["stress"], 0.02
+    mean, covariance = np.array([prior.mean]), np.zeros((1, PARAMETERS, PARAMETERS))
+    # The logistic scale that has a normal distribution's quantile.
+    mean[0, SCATTER:] = np.log(sd * stats.norm.ppf(survival) / special.logit(survival)), 0
+    covariance[0, 0, 0], covariance[0, SCATTER, SCATTER] = sd**2 / count, 1 / (2 * count - 2)
+    table = quantiles.Quantiles(prior.spline, mean, covariance, np.array([np.inf]))
+    root = np.sqrt(count)
+    exact = stats.nct.ppf(confidence, count - 1, stats.norm.ppf(survival) * root) / root
+    margin = (table.median - table.design(survival, confidence)) / sd
+    assert margin == pytest.approx(exact, rel=0.09)
+
+
+def test_a_few_inducing_curves_stand_in_for_all(monkeypatch, rebar):
+    bars = rebar.filter(material="B500B bar")
+    exact = LifeModel().fit(bars).median_life(bars)
+    monkeypatch.setattr(kernels, "RANK", 12)
+    assert np.log10(LifeModel().fit(bars).median_life(bars) / exact).std() < 0.04
+
+
+def test_fitted_numbers_are_as_released(rebar):
+    """A change here changes users' answers, and belongs in the changelog."""
+    loads, lives = SMALL_CASES["with run-outs"]
+    steel = pl.DataFrame({LOAD: loads, "cycles": lives}).with_columns(
+        runout=pl.col("cycles") >= 1e7
+    )
+    model = LifeModel().fit(pl.concat([rebar, steel], how="diagonal_relaxed"))
+    asked = pl.DataFrame(
+        [
+            {"material": "B460 smooth bar", "slenderness": 8, "strain_amplitude": 0.02},
+            {LOAD: 300},
+            {"material": "new", "joint": "butt", "material_class": "steel", LOAD: 100},
+        ]
+    )
+    lives = model.assess(asked)["cycles_median", "cycles_design"].to_numpy()
+    assert lives.ravel() == pytest.approx(PINNED, rel=0.01)
+
+
+PINNED = [1]
