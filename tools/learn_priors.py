@@ -106,7 +106,7 @@ def implied_classes(tests: pl.DataFrame) -> dict[str, str]:
         word: kind
         for word, counts in sorted(seen.items())
         for kind, count in counts.most_common(1)
-        if count >= 2 and count >= 0.75 * counts.total() and kind != "other"
+        if count >= 3 and count >= 0.8 * counts.total() and kind != "other"
     }
 
 

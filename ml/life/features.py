@@ -1,6 +1,7 @@
 """The regressors of a curve's parameters: physical quantities, and the words that describe it."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -32,6 +33,7 @@ _TEXT = ["material_class", "environment", "joint", "surface", "treatment", "desc
 _WORD = re.compile(r"[a-z]+\d+|[a-z]{2,}|\d{3,4}")
 _PREFIX = re.compile(r"\b(as|non|not|no|un|without|[lepw])[\W_]+(?=[a-z])")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|e|s)$")
+_EMPTY = re.compile(r"(?:joints?|weld(?:s|ed|ing)?|type|and|with|for|the|of|at|by|in|on|to|or)$")
 _NO_JOINT = re.compile(r"^(?:none|no|unwelded|plain|smooth|(?:base|parent)\b.*|bm)$")
 _PRINTED = re.compile(r"pbf|\b[pw]?-?ded\b|\b(?:slm|ebm|dmls|waam)\b|additiv|print|binder|as.built")
 _INERT = re.compile(r"^(?:lab\w*|dry|ambient|room)? ?air$|vacuum|argon|helium|nitrogen|inert")
@@ -89,7 +91,7 @@ def family_of_materials(tests: pl.DataFrame) -> pl.Series:
 def stems(text: str) -> list[str]:
     """The words of a text, less their endings. A negation stays attached to its word."""
     joined = _PREFIX.sub(r"\1", re.sub(r"\bt[\W_]*(?=joint|weld|type)", "tee ", text))
-    return [_ENDING.sub("", word) for word in _WORD.findall(joined)]
+    return [_ENDING.sub("", word) for word in _WORD.findall(joined) if not _EMPTY.match(word)]
 
 
 @lru_cache(maxsize=16384)
@@ -110,10 +112,9 @@ def _is_welded(texts: tuple[tuple[str, str], ...]) -> bool:
 def _words(row: tuple[str | None, ...], classes: dict[str, str]) -> tuple[str, ...]:
     texts, (material_class, environment, *_) = _texts(row), row
     words = [f"{topic}:{word}" for topic, text in texts for word in stems(text)]
-    implied = [classes[word] for word in words if word in classes]
-    if "stainless steel" in implied:
-        implied = ["stainless steel"]
-    if name := material_class or next(iter(implied), None):
+    # The word "steel" leaves it to the others to say whether that is stainless.
+    votes = Counter(classes[word] for word in sorted(words, key="alloy:steel".__eq__) if word in classes)
+    if name := material_class or max(votes, key=votes.__getitem__, default=None):
         words.append(f"class:{name.replace('aluminum', 'aluminium')}")
     if _is_welded(texts):
         words.append("welded")

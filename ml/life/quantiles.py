@@ -18,12 +18,14 @@ from cyclewise.ml.life.spline import SCATTER, SLOPES, TREND, Spline
 MARGIN_CORRELATION = 0.17
 # The true curve has another form than the spline. Bounds allow for an error of this many deviations
 # of scatter, which keeps the design curve's confidence in simulations of other forms.
-DISCREPANCY = 0.68
+DISCREPANCY = 0.63
+# Uncertainty alone makes no slope steeper than this many times the curve's usual one.
+STEEPEST_MEAN = 4 / 3
 # At the static limit a curve is all but level: it falls this many decades per decade of life.
 STATIC_SLOPE = 0.002
 # A stated strength is not a specimen's own, and published tests do outlast nominal peaks above it.
 # The median curve ends this many decades above it, and the 10% quantile and all below end at it.
-STATIC_RESERVE = 0.1
+STATIC_RESERVE = 0.15
 # The drop in strength from the best known life is log-normal, with at most this deviation.
 WIDEST_FAN = 0.6
 # The deviation of log |x| in the tails of the logistic distribution.
@@ -45,8 +47,10 @@ class Quantiles:
 
         An unsure slope's mean is steeper than its mode, so no curve levels off without evidence.
         """
-        expected = self.mean.copy()
-        expected[:, SLOPES] += np.diagonal(self.covariance, axis1=1, axis2=2)[:, SLOPES] / 2
+        expected, mode = self.mean.copy(), self.mean[:, SLOPES]
+        log_mean = mode + np.diagonal(self.covariance, axis1=1, axis2=2)[:, SLOPES] / 2
+        steepest = np.log(STEEPEST_MEAN * self.spline.usual_slope(self.mean))
+        expected[:, SLOPES] = np.minimum(log_mean, np.maximum(mode, steepest))
         fitted, steeper = self.spline.strengths(self.mean), self.spline.strengths(expected)
         return steeper + np.take_along_axis(fitted - steeper, self._anchor, 1)
 
