@@ -129,7 +129,7 @@ def descriptor_axes(described: Sequence[Descriptors], tests: Sequence[int]) -> l
         values = [descriptors.get(name) for descriptors in described]
         axis = DescriptorAxis.over(name, values)
         # A label that no two of many tests share is a serial number, not a condition.
-        is_serial = not axis.is_number and len(set(values)) == sum(tests) >= 4
+        is_serial = not axis.is_number and len(set(values)) == sum(tests) >= 6
         if not is_serial:
             axes.append(axis)
     return axes

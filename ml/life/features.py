@@ -113,7 +113,9 @@ def _words(row: tuple[str | None, ...], classes: dict[str, str]) -> tuple[str, .
     texts, (material_class, environment, *_) = _texts(row), row
     words = [f"{topic}:{word}" for topic, text in texts for word in stems(text)]
     # The word "steel" leaves it to the others to say whether that is stainless.
-    votes = Counter(classes[word] for word in sorted(words, key="alloy:steel".__eq__) if word in classes)
+    votes = Counter(
+        classes[word] for word in sorted(words, key="alloy:steel".__eq__) if word in classes
+    )
     if name := material_class or max(votes, key=votes.__getitem__, default=None):
         words.append(f"class:{name.replace('aluminum', 'aluminium')}")
     if _is_welded(texts):

@@ -134,10 +134,13 @@ class Materials:
 
     def scales_as_text(self, scales: np.ndarray) -> pl.Series:
         """The reverse of `stored_scales`, with an entry per series."""
-        texts: list[str | None] = [None] * len(scales)
-        for material in np.flatnonzero((scales != 1).any(axis=1)).tolist():
-            pairs = zip(self.axis_names(material), scales[material].tolist(), strict=False)
-            texts[material] = json.dumps({name: scale for name, scale in pairs if scale != 1})
+        texts = []
+        for material, own in enumerate(scales.tolist()):
+            names = self.axis_names(material)
+            chosen = {name: scale for name, scale in zip(names, own, strict=False) if scale != 1}
+            # Serial numbers have no axis.
+            chosen |= dict.fromkeys(sorted(self.descriptor_names[material].difference(names)), 0)
+            texts.append(json.dumps(chosen) if chosen else None)
         return pl.Series(texts, dtype=pl.String).gather(self.series.material)
 
     def is_learned(self) -> np.ndarray:

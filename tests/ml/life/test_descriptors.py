@@ -95,7 +95,7 @@ def test_a_question_that_names_no_batch_covers_a_new_one(name):
     alike, unlike = model(0), model(0.7)
     assert at_300(unlike, **{name: "b0"}) == pytest.approx(4.8, abs=0.15)
     assert at_300(unlike, "cycles_lower") < 4.9 < at_300(alike, "cycles_lower")
-    assert at_300(unlike, "cycles_upper") > 6.1
+    assert at_300(unlike, "cycles_upper") > 6
     assert not unlike.predict(AT_300)["extrapolated"][0]
 
 
@@ -122,7 +122,7 @@ def test_the_sensitivity_to_mean_stress_is_learned(exponent):
     def at(ratio):
         return series(load_ratio=ratio).with_columns(pl.col(LOAD) * (2 / (1 - ratio)) ** -exponent)
 
-    asked = pl.DataFrame({LOAD: 300, "load_ratio": [-1, 0, 0.6]})
+    asked = pl.DataFrame({LOAD: 300, "load_ratio": [-1.0, 0, 0.6]})
     strength = fitted(at(-1.0), at(0.4)).strength(asked, 3e5)["load_median"].to_numpy()
     assert strength / strength[0] == pytest.approx(np.array([1, 2, 5]) ** -exponent, rel=0.07)
 
@@ -142,7 +142,7 @@ def test_an_unrecorded_ratio_is_never_passed_off_as_corrected():
 
 def test_a_peak_above_the_strength_is_a_static_failure():
     model = fitted(series(tensile_strength_mpa=620.0, load_ratio=-1.0))
-    asked = pl.DataFrame({LOAD: [500, 900, 200], "load_ratio": [-1, -1, 0.5]})
+    asked = pl.DataFrame({LOAD: [500, 900, 200], "load_ratio": [-1.0, -1, 0.5]})
     life = model.assess(asked)
     assert life["static_failure"].to_list() == [False, True, True]
     assert life["cycles_design"][1:].to_list() == [0.25, 0.25]

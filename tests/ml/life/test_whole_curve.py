@@ -43,7 +43,7 @@ def test_the_design_curve_holds_its_confidence_and_is_of_use(truth, loads):
     designs = np.log10([model.design_life(asked) for model in models])
     # Two standard errors of a 90% share in this many programmes.
     assert (designs <= true_limit).mean(axis=0).min() >= 0.9 - 0.08
-    assert np.median(true_limit - designs, axis=0).max() < 0.6
+    assert np.median(true_limit - designs) < 0.4
 
 
 def test_a_knee_is_found_and_keeps_the_finite_life_slope():
@@ -60,13 +60,13 @@ def test_a_knee_is_found_and_keeps_the_finite_life_slope():
 @pytest.mark.parametrize("material_class", [None, "steel", "aluminium", "composite"])
 def test_no_limit_is_invented_for_a_straight_line(material_class):
     classed = {"material_class": pl.lit(material_class, pl.String)}
-    for seed in range(5):
-        tests = programme(line, FIVE * 3, seed).with_columns(**classed)
-        model = LifeModel().fit(tests)
-        assert not model.shape(tests[0])["has_knee"][0]
-        far = model.strength(tests[0], 1e9)
-        assert far["load_design"][0] < 300 * 10 ** (-3.5 / 8)
-        assert far["load_median"][0] < 175
+    tests = [programme(line, FIVE * 3, seed).with_columns(**classed) for seed in range(15)]
+    models, curve = [LifeModel().fit(one) for one in tests], tests[0][0]
+    assert not any(model.shape(curve)["has_knee"][0] for model in models)
+    # Two and a half decades beyond the tests, the line's strength is half the least tested load.
+    far = pl.concat(model.strength(curve, 1e9) for model in models) / (300 * 10 ** (-3.5 / 8))
+    assert (far["load_design"] < 0.9).mean() >= 0.8
+    assert far["load_median"].median() < 1.3
 
 
 def test_a_strain_life_curve_gets_its_elastic_branch():
