@@ -44,3 +44,26 @@ def kernel_shap(
             silent=True,
         )
     return Explanation(values[index], np.full(len(x), explainer.expected_value), predict(x))
+
+
+def permutation_shap(
+    predict: Callable[[np.ndarray, np.ndarray], np.ndarray], x: np.ndarray, reference: np.ndarray
+) -> Explanation:
+    """Sampled Shapley values (Štrumbelj and Kononenko 2014), for a model that is dear to call.
+
+    Each reference row turns into each row of `x` a feature at a time, in one random order.
+    `predict` gets the mixed rows, and which row of `x` each is on its way to.
+    """
+    rng, (count, width) = np.random.default_rng(0), x.shape
+    background = reference[rng.permutation(len(reference))[:BACKGROUND_ROWS]]
+    # When each feature changes. Every second order is the reverse of the one before.
+    turns = np.array([rng.permutation(width) for _ in background])
+    turns[1::2] = width - 1 - turns[: len(turns) - 1 : 2]
+    values, base = np.zeros(x.shape), np.zeros(count)
+    for start, turn in zip(background, turns, strict=True):
+        changed = turn < np.arange(width + 1)[:, None]
+        mixed = np.where(changed, x[:, None], start).reshape(count * (width + 1), width)
+        path = predict(mixed, np.repeat(np.arange(count), width + 1)).reshape(count, -1)
+        values += np.diff(path)[:, turn] / len(background)
+        base += path[:, 0] / len(background)
+    return Explanation(values, base, predict(x, np.arange(count)))

@@ -1,10 +1,10 @@
 """One curve in a material's report. Every number is an answer of its `Question`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -70,19 +70,41 @@ class CurveAccount:
         return self.question.picture()
 
     def lives(self) -> Table:
-        load = self.question.load
+        load, band = self.question.load, f"{self.question.level:.0%} of specimens"
+
+        def cells(row: dict[str, Any]) -> dict[str, str]:
+            if row["static_failure"]:
+                return {"Design life": "–", "Median life": "–", band: "static strength governs"}
+            design, median, lower, upper = (
+                life(row[f"cycles_{end}"]) for end in ("design", "median", "lower", "upper")
+            )
+            return {"Design life": design, "Median life": median, band: f"{lower} to {upper}"}
+
         return Table.of(
             {
                 f"Amplitude ({'%' if load == 'strain_amplitude' else 'MPa'})": (
                     amplitude(load, row[load]) + f" {EXTRAPOLATED}" * row["extrapolated"]
                 ),
-                "Design life": life(row["cycles_design"]),
-                "Median life": life(row["cycles_median"]),
-                f"{self.question.level:.0%} of specimens": (
-                    f"{life(row['cycles_lower'])} to {life(row['cycles_upper'])}"
-                ),
+                **cells(row),
             }
             for row in self.question.lives(self.loads[::-1]).iter_rows(named=True)
+        )
+
+    def shape(self) -> str:
+        """The rows of `curve --shape`."""
+        first, cycles, knee, second = (row[1:] for row in self.question.shape().iter_rows())
+
+        def bounded(values: tuple[float, ...], written: Callable[[float], str] = figures) -> str:
+            value, lower, upper = ("?" if v is None else written(v) for v in values)
+            return f"{value} ({lower} to {upper})"
+
+        text = f"With {self.question.level:.0%} intervals: the slope k is {bounded(first)}"
+        if cycles[0] is None:
+            return f"{text}, and the tests show no knee."
+        load = bounded(knee, lambda value: amplitude(self.question.load, value, unit=True))
+        return (
+            f"{text}. The knee is at {bounded(cycles, life)} cycles and {load}, and beyond it k "
+            f"is {bounded(second)}."
         )
 
     def constants(self) -> str:
@@ -90,17 +112,19 @@ class CurveAccount:
             fitted = self.question.constants()
         except ModelError:  # one load level gives no range to fit over, as the caveats say
             return ""
-        laws = (
-            f"{name} {figures(law.coefficient, 4)} × (2N)^{law.exponent:.4g}"
-            for name, law in (("median", fitted.median), ("design", fitted.design))
-        )
-        load = self.question.load
+        load, laws = self.question.load, []
+        for name, law in (("median", fitted.median), ("design", fitted.design)):
+            text = f"{name} {figures(law.coefficient, 4)} × (2N)^{law.exponent:.4g}"
+            if law.knee_load and law.k_2:
+                knee = amplitude(load, law.knee_load, unit=True)
+                text += f" down to {knee}, and then k = {figures(law.k_2)}"
+            laws.append(text)
         unit = "as a fraction" if load == "strain_amplitude" else "in MPa"
         low, high = (amplitude(load, end, unit=True) for end in fitted.median.load_range)
         worst = max(fitted.median.worst_factor, fitted.design.worst_factor)
         return (
-            f"As power laws from {low} to {high}, the amplitude {unit} is: {'; '.join(laws)}. "
-            f"They follow the curves to a factor of {worst:.2f} on life."
+            f"From {low} to {high}, the amplitude {unit} at N cycles is: {'; '.join(laws)}. "
+            f"These follow the curves to a factor of {worst:.2f} on life."
         )
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
+import polars as pl
 
 from cyclewise.app.lab import Lab
 from cyclewise.app.question import Question
@@ -14,6 +15,7 @@ from cyclewise.app.report.curve_account import EXTRAPOLATED, CurveAccount
 from cyclewise.app.report.records import Records, specimen
 from cyclewise.app.report.tables import Table, counted, life, listed
 from cyclewise.app.served_model import SIMULATED
+from cyclewise.ml.answers.caveats import borrowing
 from cyclewise.ml.answers.conditions import CONTROL_OF
 from cyclewise.ml.answers.same_curve import on_curve
 from cyclewise.ml.figures.canvas import Picture
@@ -115,14 +117,18 @@ class MaterialReport:
                 f"A value marked {EXTRAPOLATED} goes beyond what the tests support, and rests on "
                 "the model. Do not design with it unless tests confirm it."
             ),
-            "Borrowed": (
-                "The model starts from what other materials show of slope, scatter and knee, and "
-                "this material's tests correct that. The fewer they are, the more is borrowed."
-                + " Its curves also borrow from each other." * (len(self.curves) > 1)
-                + " The classical evaluation borrows nothing."
-            ),
+            "Borrowed": " ".join(self._borrowing()),
             "Evidence": f"{evidence} {self.records.track_record()}",
         }
+
+    def _borrowing(self) -> Iterator[str]:
+        for family in self.families:
+            question = family.curves[0].question
+            condition = question.condition.with_columns(control=pl.lit(family.control))
+            sentence = borrowing(question.model, condition)
+            if len(family.curves) > 1:
+                sentence = sentence.replace("The curve", "Each curve")
+            yield f"{family.control.capitalize()} control: " * (len(self.families) > 1) + sentence
 
     def caveats(self) -> Iterator[str]:
         """Each curve's caveats at its tested loads, every sentence once."""

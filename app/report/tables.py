@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from cyclewise.app.lab import Lab
-
-CEILING = 1e12
+from cyclewise.ml.life import CEILING
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,21 @@
 """`LifeModel` as a method of a study. It reads physical values, and needs no tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml import LifeModel
-from cyclewise.ml.explaining import Explanation, kernel_shap
+from cyclewise.ml.errors import ModelError
+from cyclewise.ml.explaining import Explanation, permutation_shap
+from cyclewise.ml.life.inputs import LOAD_OF, decode, distinct, encode, read_curves
 from cyclewise.ml.methods.base import Lives, Method, Settings
 from cyclewise.ml.samples import Samples
+
+Answer = TypeVar("Answer")
 
 
 class Life(Method[LifeModel]):
@@ -31,25 +37,30 @@ class Life(Method[LifeModel]):
         return [model.update(_tests(target)) if len(target) else model for target in targets]
 
     def predict(self, model: LifeModel, samples: Samples) -> Lives:
-        lives = model.predict(_conditions(samples), level=0.9)
+        lives, note = _answer(model, partial(model.predict, level=0.9), _conditions(samples))
         median, lower, upper = lives["cycles_median", "cycles_lower", "cycles_upper"].to_numpy().T
-        return Lives(median, lower, upper, lives["extrapolated"].to_numpy())
+        return Lives(median, lower, upper, lives["extrapolated"].to_numpy(), note)
 
     def explain(self, model: LifeModel, samples: Samples) -> Explanation:
         """Vary the features and hold the material and campaign, whose effect is in the base value.
 
-        A feature that the model does not read, such as fy/fu or a descriptor, gets zero.
+        A feature that the model does not read, such as fy/fu or a derived one, gets zero.
         """
-        read = [f for f in samples.features if f in samples.tests.columns]
-        x = samples.tests.select(read).cast(pl.Float64).to_numpy()
-        columns = np.flatnonzero(np.isin(samples.features, read))
-        values, base = np.zeros_like(samples.x), np.zeros(len(samples))
-        held = _conditions(samples).drop(read)
-        for group in held.with_row_index("row").partition_by(held.columns):
-            rows = group["row"].to_numpy()
-            part = kernel_shap(partial(_log_life, model, group[0].drop("row"), read), x[rows], x)
-            values[np.ix_(rows, columns)], base[rows] = part.values, part.base
-        return Explanation(values, base, np.log10(self.predict(model, samples).cycles))
+        conditions = _with_descriptors(_conditions(samples), samples.features)
+        read = [f for f in samples.features if f in conditions.columns]
+        known = conditions.select(read).cast(pl.Float64)
+        reference = known.fill_null(strategy="forward").fill_null(strategy="backward")
+        first, which = distinct(conditions)
+        held = conditions[first]
+
+        def log_life(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            mixed = held[rows].with_columns(pl.DataFrame(x, read, orient="row").fill_nan(None))
+            return np.log10(_answer(model, model.median_life, mixed)[0])
+
+        found = permutation_shap(log_life, known[first].to_numpy(), reference.to_numpy())
+        values = np.zeros_like(samples.x)
+        values[:, np.isin(samples.features, read)] = found.values[which]
+        return Explanation(values, found.base[which], found.output[which])
 
     def to_bytes(self, model: LifeModel) -> bytes:
         return model.to_bytes()
@@ -68,6 +79,39 @@ def _conditions(samples: Samples) -> pl.DataFrame:
     return _tests(samples).drop("cycles", "runout", strict=False)
 
 
-def _log_life(model: LifeModel, held: pl.DataFrame, read: list[str], x: np.ndarray) -> np.ndarray:
-    conditions = pl.DataFrame(x, read, orient="row").fill_nan(None).join(held, how="cross")
-    return np.log10(model.predict(conditions)["cycles_median"].to_numpy())
+def _with_descriptors(conditions: pl.DataFrame, features: Sequence[str]) -> pl.DataFrame:
+    """Add the descriptors among the features as columns, which the model reads before the JSON."""
+    rows = [decode(text) for text in conditions.get_column("descriptors", default=pl.Series())]
+    names = [f for f in features if f not in conditions.columns and any(f in row for row in rows)]
+    return conditions.with_columns(
+        pl.Series(name, [row.get(name) for row in rows], pl.Float64, strict=False) for name in names
+    )
+
+
+def _answer(
+    model: LifeModel, ask: Callable[[pl.DataFrame], Answer], conditions: pl.DataFrame
+) -> tuple[Answer, str | None]:
+    """The model refuses a test that omits what its material's tests differ in. A study cannot."""
+    with suppress(ModelError):
+        return ask(conditions), None
+    asked = read_curves(conditions)
+    first, which = distinct(asked)
+    whole = pl.concat(_completed(model, row) for row in asked[first].iter_slices(1))[which]
+    loads = [conditions[load] for load in LOAD_OF.values() if load in conditions]
+    return ask(whole.hstack(loads)), (
+        "Some tests omit a condition that their material's other tests differ in. There the life "
+        "model takes the one that was most tested."
+    )
+
+
+def _completed(model: LifeModel, row: pl.DataFrame) -> pl.DataFrame:
+    with suppress(ModelError):
+        return model.complete(row)
+    tested = (
+        model.tests_of(row["material"][0]).filter(control=row["control"][0]).select(row.columns)
+    )
+    usual = tested.group_by(row.columns, maintain_order=True).len()
+    usual = usual[int(usual["len"].to_numpy().argmax())]
+    descriptors = decode(usual["descriptors"][0]) | decode(row["descriptors"][0])
+    filled = row.with_columns(row[name].fill_null(usual[name]) for name in row.columns)
+    return filled.with_columns(descriptors=pl.lit(encode(descriptors), pl.String))

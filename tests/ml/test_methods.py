@@ -10,7 +10,7 @@ from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from cyclewise.ml.effort import LIGHT
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.estimator_spec import EstimatorSpec
-from cyclewise.ml.explaining import Explanation, kernel_shap
+from cyclewise.ml.explaining import Explanation, kernel_shap, permutation_shap
 from cyclewise.ml.methods import METHOD_NAMES, get_method
 from cyclewise.ml.scoring import r2
 
@@ -144,3 +144,27 @@ def test_settings_that_an_estimator_refuses_are_an_error_and_too_few_rows_a_note
     lives = neighbours().predict(neighbours().fit([few], {}, 0)[0], source)
     np.testing.assert_allclose(np.log10(lives.cycles), few["log_life"].mean())
     assert "knn refused some sets" in lives.note
+
+
+def test_sampled_shapley_values_split_a_product_evenly():
+    def product(x, _):
+        return x[:, 0] * x[:, 1] + x[:, 2]
+
+    values = permutation_shap(product, np.array([[2.0, 3, 5]]), np.zeros((4, 3))).values
+    np.testing.assert_allclose(values, [[3, 3, 5]])
+
+
+def test_the_life_model_is_explained_by_a_descriptor_and_scores_a_test_that_omits_it(make_samples):
+    pores, load = np.repeat([1.0, 2, 4], 6), np.tile([200.0, 250, 300], 6)
+    cycles = 1e6 * (load / 200) ** -5 / pores**2 * np.tile([0.9, 1.1], 9)
+    tests = pl.DataFrame({"stress_amplitude_mpa": load, "pores": pores, "cycles": cycles})
+    samples = make_samples(
+        tests.with_columns(material=pl.lit("M"), runout=False), ("stress_amplitude_mpa", "pores")
+    )
+    in_json = samples.tests.with_columns(descriptors=pl.struct("pores").struct.json_encode())
+    samples, method = replace(samples, tests=in_json.drop("pores")), get_method("life_model")
+    (model,) = method.fit([samples], {}, 0)
+    assert np.corrcoef(np.log(pores), method.explain(model, samples).values[:, 1])[0, 1] < -0.9
+    lives = method.predict(model, replace(samples, tests=samples.tests.drop("descriptors")))
+    np.testing.assert_allclose(lives.cycles[:6], method.predict(model, samples).cycles[:6])
+    assert "omit a condition" in lives.note
