@@ -9,7 +9,13 @@ from pathlib import Path
 
 import duckdb
 
-from cyclewise.warehouse.database import OFFLINE, Connection, check_format, transaction
+from cyclewise.warehouse.database import (
+    OFFLINE,
+    Connection,
+    check_format,
+    hide_progress,
+    transaction,
+)
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.workspace import Workspace
 
@@ -101,7 +107,7 @@ def is_published(workspace: Workspace) -> bool:
 def read_published(workspace: Workspace) -> Iterator[Connection]:
     """Open the newest snapshot, read-only and without waiting for anything."""
     with duckdb.connect(_twin(workspace), read_only=True, config=OFFLINE) as connection:
-        connection.execute("set enable_progress_bar = false")
+        hide_progress(connection)
         check_format(connection)
         yield connection
 
@@ -113,7 +119,8 @@ def query_published(
     """Answer a user's SQL from the snapshot. It can reach no other file, and change nothing."""
     with duckdb.connect(config=OFFLINE | {"temp_directory": ""}) as connection:
         connection.execute(f"attach {_text(str(_twin(workspace)))} as cyclewise (read_only)")
-        connection.execute("use cyclewise; set enable_progress_bar = false")
+        connection.execute("use cyclewise")
+        hide_progress(connection)
         check_format(connection)
         connection.execute("set enable_external_access = false; set lock_configuration = true")
         statements = connection.extract_statements(query)
