@@ -1,66 +1,35 @@
 """Score LifeModel on held-out curves: python benchmarks/life_accuracy.py
 
-A trial shows a method the source and a few of the target's load levels, one test at each, and
-scores it at the target's other levels. Errors are in decades of life. Needs ../shared/data.
+A trial shows each method the source and a few of the target's conditions, one test at each, and
+scores it on the target's other conditions. The errors are the RMSE of log10 life. For LifeModel,
+`strength` is the RMSE of log10 load at each fracture's life.
 """
 
 import sys
-import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from baselines import Baselines, fractured, load_of, log_life
+from public_data import published
 
 from cyclewise.ml import LifeModel
-from cyclewise.warehouse.datasets import DATASETS, read_dataset
+from cyclewise.ml.life.priors import Priors, built_in
 
-DATA = Path(__file__).parent.parent.parent / "shared/data"
-OUTCOME = ["cycles", "runout"]
+sys.path.append(str(Path(__file__).parents[1] / "tools"))
+from learn_priors import SOURCES, is_held_out
+
 # A source, and the targets that are predicted from it one at a time.
 Fold = tuple[pl.DataFrame, list[pl.DataFrame]]
-
-
-def read(name: str) -> pl.DataFrame:
-    if not DATA.is_dir():
-        sys.exit("Skipped: the public data sets are not in ../shared/data.")
-    return pl.read_csv(DATA / name, infer_schema_length=None)
-
-
-def published(name: str, folder: str) -> pl.DataFrame:
-    """A data set's strain-controlled tests, less those digitised to impossible strains."""
-    dataset = DATASETS[name]
-    tests = read_dataset(dataset, DATA / folder / dataset.file_name).records
-    usable = pl.col("strain_amplitude").is_between(2e-4, 0.1) & pl.col("campaign").is_not_null()
-    return (
-        tests.filter(usable)
-        .drop("stress_amplitude_mpa")
-        .with_columns(pl.col("runout").fill_null(False))
-    )
-
-
-def load_of(tests: pl.DataFrame) -> str:
-    return "strain_amplitude" if "strain_amplitude" in tests else "stress_amplitude_mpa"
-
-
-def powers(tests: pl.DataFrame) -> np.ndarray:
-    """The terms of a power law: log load and, for bars, log slenderness."""
-    is_bar = "slenderness" in tests and not tests["slenderness"].has_nulls()
-    return np.log10(tests.select(load_of(tests), *["slenderness"] * is_bar).to_numpy())
-
-
-def log_life(tests: pl.DataFrame) -> np.ndarray:
-    return np.log10(tests["cycles"].to_numpy())
+Trials = Callable[[pl.DataFrame], Iterator[tuple[pl.DataFrame, pl.DataFrame]]]
 
 
 def levels(tests: pl.DataFrame) -> np.ndarray:
     """Number the conditions from zero; loads that agree to two figures are one level."""
-    setting = [
-        name
-        for name in ("material", "slenderness", "diameter_mm", "yield_strength_mpa")
-        if name in tests
-    ]
+    setting = ("material", "slenderness", "diameter_mm", "yield_strength_mpa")
     key = pl.struct(*setting, pl.col(load_of(tests)).round_sig_figs(2))
     return tests.select(key.rank("dense") - 1).to_series().to_numpy()
 
@@ -71,96 +40,140 @@ def rmse(log_prediction: np.ndarray, tests: pl.DataFrame) -> float:
     return float(np.sqrt(np.mean(np.where(tests["runout"], np.minimum(error, 0), error) ** 2)))
 
 
-def held_out_papers(tests: pl.DataFrame, parts: int, part: int, least_levels: int = 5) -> Fold:
-    held = [
-        name for name in tests["campaign"].unique() if zlib.crc32(name.encode()) % parts == part
+def held_out(tests: pl.DataFrame, is_held: pl.Expr, least_levels: int = 5) -> Fold:
+    """The targets are the held-out curves that have eight fractures or more."""
+    curves = [
+        (c, fractured(c)) for c in tests.filter(is_held).partition_by("material", "temperature_c")
     ]
-    is_held = pl.col("campaign").is_in(held)
-    curves = tests.filter(is_held).partition_by("material")
-    broken = (curve.filter(~pl.col("runout")) for curve in curves)
-    usable = [len(rows) >= 8 and levels(rows).max() + 1 >= least_levels for rows in broken]
-    return tests.filter(~is_held), [c for c, keep in zip(curves, usable, strict=True) if keep]
+    return tests.filter(~is_held), [
+        curve
+        for curve, broken in curves
+        if len(broken) >= 8 and levels(broken).max() + 1 >= least_levels
+    ]
 
 
-def held_out_campaigns(tests: pl.DataFrame) -> list[Fold]:
+def held_out_papers(name: str, least_levels: int = 5) -> Fold | None:
+    """The papers that the built-in priors were not learned from."""
+    dataset, parts = SOURCES[name]
+    if (tests := published(dataset)) is None:
+        return None
+    tests = tests.filter(control="stress")
+    return held_out(tests, is_held_out(tests, parts), least_levels)
+
+
+def each_in_turn(tests: pl.DataFrame, name: str, *parted_by: str) -> list[Fold]:
     return [
-        (tests.filter(pl.col("campaign") != target["campaign"][0]), [target])
-        for target in tests.partition_by("campaign")
+        (tests.filter(pl.col(name) != target[name][0]), target.partition_by(name, *parted_by))
+        for target in tests.partition_by(name)
     ]
 
 
-def hotter(alloy: pl.DataFrame) -> Fold:
-    is_coolest = pl.col("temperature_c") == pl.col("temperature_c").min()
-    return alloy.filter(is_coolest), alloy.filter(~is_coolest).partition_by("temperature_c")
-
-
-def trials(
-    target: pl.DataFrame, shown: int, count: int
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    rng, level = np.random.default_rng(len(target)), levels(target)
-    for _ in range(count if level.max() >= shown else 0):
-        chosen = rng.choice(level.max() + 1, shown, replace=False)
-        known = target[[int(rng.choice(np.flatnonzero(level == one))) for one in chosen]]
-        if not shown or not known["runout"].all():
+def some(shown: int, count: int) -> Trials:
+    def trials(target: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        rng, level = np.random.default_rng(len(target)), levels(target)
+        for _ in range(count if level.max() >= shown else 0):
+            chosen = rng.choice(level.max() + 1, shown, replace=False)
+            known = target[[int(rng.choice(np.flatnonzero(level == one))) for one in chosen]]
             yield known, target.filter(~np.isin(level, chosen))
 
-
-def slopes(tests: pl.DataFrame) -> np.ndarray:
-    spread = (powers(tests) - powers(tests).mean(axis=0)).round(9)
-    return np.linalg.lstsq(spread, log_life(tests), rcond=1e-6)[0]
+    return trials
 
 
-def score(name: str, folds: list[Fold], shown: int, count: int, *others: pl.DataFrame) -> None:
-    """`others` are further tests for the warehouse, which only LifeModel is shown."""
-    errors, below, above = defaultdict(list), [], []
+def upper_loads(target: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    level = levels(target)
+    yield target.filter(level > level.max() / 2), target.filter(level <= level.max() / 2)
+
+
+def score(
+    name: str,
+    folds: list[Fold],
+    trials: dict[str, Trials],
+    *,
+    borrows: bool = True,
+    priors: Priors | None = None,
+) -> None:
+    """Without `borrows`, no method sees the source: it is a new workspace."""
+    scores: dict[str, dict[str, list[float]]] = {label: defaultdict(list) for label in trials}
     for source, targets in folds:
-        model = LifeModel().fit(pl.concat([source, *others], how="diagonal_relaxed"))
-        broken = source.filter(~pl.col("runout"))
-        curves = [curve for curve in broken.partition_by("material") if len(curve) >= 5]
-        usual = np.median([slopes(curve) for curve in curves], axis=0)
-        for known, unseen in (trial for t in targets for trial in trials(t, shown, count)):
-            life = model.update(known).predict(unseen.drop(OUTCOME))
-            errors["LifeModel"].append(rmse(np.log10(life["cycles_median"].to_numpy()), unseen))
-            own = known.filter(~pl.col("runout")) if shown else broken
-            lines = {"own power law": slopes(own), "borrowed slope": usual}
-            for method, gradient in lines.items() if shown else [("pooled line", slopes(own))]:
-                line = log_life(own).mean() + (powers(unseen) - powers(own).mean(axis=0)) @ gradient
-                errors[method].append(rmse(line, unseen))
-            below.append(((unseen["cycles"] < life["cycles_lower"]) & ~unseen["runout"]).mean())
-            above.append((unseen["cycles"] > life["cycles_upper"]).mean())
-    unsafe, long = (float(np.array(shares).mean()) for shares in (below, above))
-    print(
-        f"{name}, {shown} tests: "
-        + ", ".join(f"{method} {np.mean(values):.3f}" for method, values in errors.items())
-        + f" | 90% interval covers {1 - unsafe - long:.0%}, {unsafe:.0%} below",
-        flush=True,
-    )
+        model = LifeModel(priors).fit(source) if borrows else None
+        baselines = Baselines(source) if borrows else None
+        for label, split in trials.items():
+            for known, unseen in (trial for target in targets for trial in split(target)):
+                if fractured(unseen).is_empty() or (len(known) and fractured(known).is_empty()):
+                    continue
+                fitted = model.update(known) if model else LifeModel(priors).fit(known)
+                found = _scores(fitted, unseen)
+                for method, lives in baselines.predict(known, unseen).items() if baselines else ():
+                    found[method] = rmse(lives, unseen)
+                for key, value in found.items():
+                    scores[label][key].append(value)
+    for label, found in scores.items():
+        means = ", ".join(f"{key} {np.mean(values):.3f}" for key, values in found.items())
+        print(f"{name}, {label} ({len(found['covers'])} trials): {means}", flush=True)
+
+
+def _scores(model: LifeModel, unseen: pl.DataFrame) -> dict[str, float]:
+    life, broken = model.assess(unseen.drop("cycles", "runout")), fractured(unseen)
+    cycles, broke = unseen["cycles"], ~unseen["runout"]
+    strength = model.strength(broken, broken["cycles"])["load_median"] / broken[load_of(broken)]
+    outside = (broke & (cycles < life["cycles_lower"])) | (cycles > life["cycles_upper"])
+    return {
+        "strength": float(np.sqrt(np.mean(np.log10(strength.to_numpy()) ** 2))),
+        "covers": 1 - outside.to_numpy().mean(),
+        "below design": (broke & (cycles < life["cycles_design"])).to_numpy().mean(),
+        "LifeModel": rmse(np.log10(life["cycles_median"].to_numpy()), unseen),
+    }
+
+
+def undescribed(fold: Fold, *kept: str) -> Fold:
+    """As a user would give the tests, with nothing that ties them to the learned priors."""
+    described = {
+        "joint",
+        "descriptors",
+        "material_class",
+        "yield_strength_mpa",
+        "tensile_strength_mpa",
+    }
+    blank = [pl.when(False).then(name) for name in described - {*kept}]
+    return fold[0], [target.with_columns(blank) for target in fold[1]]
 
 
 def main() -> None:
-    welds, bars = read("welds/tests.csv"), held_out_campaigns(read("rebar/tests.csv"))
-    nickel = published("superalloy-lcf", "superalloy")
-    strained = published("welded-joints", "welds")
-    alloys = nickel.filter(~pl.col("material").str.ends_with(" A")).partition_by("material")
-    new_alloys = [
-        (
-            nickel.filter(pl.col("material") != alloy["material"][0]),
-            alloy.partition_by("temperature_c"),
-        )
-        for alloy in alloys
+    bars = published("rebar")
+    assert bars is not None
+    score("bars", each_in_turn(bars, "campaign"), {"no test": some(0, 1), "5 tests": some(5, 20)})
+    bimetallic = [
+        fold for fold in each_in_turn(bars, "campaign") if "ref22" in fold[1][0]["campaign"][0]
     ]
-    weld_parts = [held_out_papers(welds, 5, part) for part in (2, 3)]
+    score("the bimetallic bar", bimetallic, {"5 tests": some(5, 100)})
+    if (nickel := published("superalloy-lcf")) is not None:
+        folds = [
+            f
+            for f in each_in_turn(nickel, "material", "temperature_c")
+            if not f[1][0]["material"][0].endswith(" A")
+        ]
+        score("nickel alloys B to F", folds, {"no test": some(0, 1), "2 tests": some(2, 10)})
+    if (welds := published("welded-joints")) is not None:
+        strained = welds.filter(control="strain")
+        part = pl.col("campaign").rank("dense") % 3
+        folds = [held_out(strained, part == number) for number in range(3)]
+        score("strain-life welds", folds, {"3 tests": some(3, 2), "upper loads": upper_loads})
 
-    score("stress-life welds", weld_parts, 3, 1)
-    score("strain-life welds", [held_out_papers(strained, 3, part) for part in range(3)], 3, 2)
-    score("five nickel alloys, hotter", [hotter(alloy) for alloy in alloys], 2, 10)
-    score("five nickel alloys, each new", new_alloys, 2, 10)
-    score("the same, pooled with the strain-life welds", new_alloys, 2, 10, strained)
-    score("bars", bars, 5, 10)
-    score("the same, pooled with every other test", bars, 5, 10, welds, strained, nickel)
-    score("bars", bars, 0, 1)
-    score("five nickel alloys, each new", new_alloys, 0, 1)
-    score("stress-life welds", weld_parts, 0, 1)
+    few = {"3 tests": some(3, 1), "upper loads": upper_loads}
+    families = built_in().families
+    swapped = {"welded": families["printed"], "printed": families["welded"]}
+    for name in SOURCES:
+        if fold := held_out_papers(name):
+            score(f"stress-life, {name}", [fold], {"no test": some(0, 1), **few})
+            score(
+                "  alone, with only its class",
+                [undescribed(fold, "material_class")],
+                few,
+                borrows=False,
+            )
+            score("  alone, undescribed", [undescribed(fold)], few, borrows=False)
+            other = replace(built_in(), families=families | swapped)
+            score("  alone, under the other set's prior", [fold], few, borrows=False, priors=other)
 
 
 if __name__ == "__main__":

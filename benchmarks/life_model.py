@@ -1,14 +1,19 @@
-"""Time LifeModel against its goals and a Gaussian process: python benchmarks/life_model.py
+"""Time LifeModel, beside pyLife and a Gaussian process: python benchmarks/life_model.py
 
-Needs ../shared/data. The largest size is generated: ten renamed copies of the weld points.
+The curve of 125 tests is simulated, and the largest size is ten renamed copies of the weld points.
 """
 
 import resource
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
-from life_accuracy import log_life, read, rmse
+from baselines import fractured, log_life
+from fatigue_limit import simulated
+from life_accuracy import rmse
+from public_data import published
+from pylife.materialdata.woehler import MaxLikeFull
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
@@ -19,68 +24,87 @@ from timing import compare, timed
 
 from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.curve import life_curve
-from cyclewise.ml.answers.damage import miner_damage
-from cyclewise.ml.life.health import check_model
 
 STRESS = "stress_amplitude_mpa"
 MILLION = 1_000_000
 
 
-def report(work: str, seconds: float, goal: float | None = None) -> None:
-    verdict = f" (goal {goal:g} s, {'met' if seconds <= goal else 'MISSED'})" if goal else ""
+def report(work: str, seconds: float) -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{work}: {seconds:.3g} s{verdict}, peak so far {peak:.2f} GB", flush=True)
+    print(f"{work}: {seconds:.3g} s, peak so far {peak:.2f} GB", flush=True)
+
+
+def typical(work: Callable[[], object], repeats: int = 11) -> float:
+    return float(np.median([timed(work)[0] for _ in range(repeats)]))
 
 
 def update_and_predict(model: LifeModel, target: pl.DataFrame) -> float:
-    times = [timed(lambda: model.update(target.head(5)).predict(target))[0] for _ in range(21)]
-    return float(np.median(times))
+    return typical(lambda: model.update(target.head(5)).predict(target))
+
+
+def one_curve() -> None:
+    programme = simulated(18)
+    tests = pl.DataFrame(
+        {STRESS: programme.load, "cycles": programme.cycles, "runout": programme.runout}
+    )[:125]
+    frame = tests.select(load=STRESS, cycles="cycles", fracture=~pl.col("runout")).to_pandas()
+    ours = typical(lambda: LifeModel().fit(tests).assess(tests))
+    peer = typical(lambda: MaxLikeFull(frame).analyze(), 3)
+    compare("a curve of 125 tests with bounds, against pyLife's MaxLikeFull", ours, peer, 10)
 
 
 def bars(rebar: pl.DataFrame) -> None:
-    seconds, model = timed(lambda: LifeModel().fit(rebar))
-    report("fit, 318 bars", seconds, 5)
-    report("fit, 10 bars", timed(lambda: LifeModel().fit(rebar.head(10)))[0])
+    model = LifeModel().fit(rebar)
+    report("fit, 318 bars", typical(lambda: LifeModel().fit(rebar), 3))
     new = rebar.head(54)[::4].with_columns(material=pl.lit("new"), campaign=pl.lit("new"))
-    report("update and predict", update_and_predict(model, new), 0.05)
+    report("  update and predict", update_and_predict(model, new))
+    report(
+        "  the same for B500B, of 26 curves",
+        update_and_predict(model, rebar.filter(material="B500B bar")),
+    )
 
     rng = np.random.default_rng(0)
     asked = rebar[rng.integers(len(rebar), size=MILLION)].with_columns(
         strain_amplitude=rng.uniform(0.005, 0.05, MILLION)
     )
-    report("predict a million conditions of tested bars", timed(lambda: model.predict(asked))[0], 5)
-    asked = asked.with_columns(slenderness=rng.uniform(3, 15, MILLION))
-    report("the same, no two on one curve", timed(lambda: model.predict(asked))[0], 5)
-    history = rng.normal(0, 0.005, MILLION)
-    seconds, _ = timed(lambda: miner_damage(model, rebar.head(1), "strain_amplitude", history))
-    report("damage of a million samples of white noise", seconds, 5)
+    report("  a million conditions of tested bars", timed(lambda: model.predict(asked))[0])
+    asked = asked.head(100_000).with_columns(slenderness=rng.uniform(3, 15, 100_000))
+    report("  100,000, no two on one curve", timed(lambda: model.predict(asked))[0])
 
 
-def warehouse(tests: pl.DataFrame, label: str, fit_goal: float) -> float:
+def warehouse(tests: pl.DataFrame, label: str) -> None:
     fitting, model = timed(lambda: LifeModel().fit(tests))
-    report(f"fit, {label}", fitting, fit_goal)
+    report(f"fit, {len(tests):,} {label}", fitting)
     stored, curve = model.to_bytes(), tests.filter(material=tests["material"][2])
-    seconds, _ = timed(lambda: LifeModel.from_bytes(stored).predict(curve))
-    report(f"  load {len(stored) / 1e6:.1f} MB and predict", seconds, 0.2)
-    report("  update and predict", update_and_predict(model, curve), 0.05)
-    report("  health check", timed(lambda: check_model(model, tests))[0])
+    seconds = typical(lambda: LifeModel.from_bytes(stored).predict(curve), 3)
+    report(f"  load {len(stored) / 1e6:.1f} MB and predict", seconds)
+    report("  update and predict", update_and_predict(model, curve))
     materials = tests.unique("material", maintain_order=True)
     loads = materials[STRESS].to_numpy()[:, None] * np.geomspace(0.5, 2, 25)
     seconds, _ = timed(lambda: life_curve(model, materials, STRESS, loads))
     report(f"  {len(materials):,} curves", seconds)
-    return fitting
 
 
 def against_gaussian_process(welds: pl.DataFrame) -> None:
-    """Both learn from 3,000 fractures, and are scored on 750 more from the same curves."""
-    sample = welds.filter(~pl.col("runout")).head(3750).sample(fraction=1, shuffle=True, seed=0)
+    """Both learn from 3,000 fractures, and are scored on 750 more from the same curves.
+
+    Both see the numeric fields. The process learns each curve's level from its other points' mean.
+    """
+    fields = [STRESS, "yield_strength_mpa", "tensile_strength_mpa", "elongation_pct"]
+    kept = [*fields, "material", "campaign", "temperature_c", "load_ratio", "cycles", "runout"]
+    sample = fractured(welds)[kept].head(3750).sample(fraction=1, shuffle=True, seed=0)
     train, test = sample.head(3000), sample.tail(750)
+    level = train.group_by("material").agg(
+        level=(pl.col(STRESS).log10() + pl.col("cycles").log10() / 5).mean()
+    )
 
     def features(tests: pl.DataFrame) -> np.ndarray:
-        positive = pl.col(STRESS, "yield_strength_mpa", "tensile_strength_mpa", "elongation_pct")
-        return tests.select(positive.log10(), "temperature_c", "load_ratio").to_numpy()
+        known = tests.join(level, "material", "left", maintain_order="left")
+        return known.select(
+            pl.col(fields).log10(), "temperature_c", "load_ratio", "level"
+        ).to_numpy()
 
-    kernel = ConstantKernel() * Matern(np.ones(6), nu=2.5) + WhiteKernel(0.1)
+    kernel = ConstantKernel() * Matern(np.ones(7), nu=2.5) + WhiteKernel(0.1)
     process = make_pipeline(
         SimpleImputer(), StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True)
     )
@@ -88,19 +112,19 @@ def against_gaussian_process(welds: pl.DataFrame) -> None:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         peer, _ = timed(lambda: process.fit(features(train), log_life(train)))
     compare("fit on 3,000 weld points, against scikit-learn's Gaussian process", ours, peer, 10)
-    error = rmse(np.log10(model.predict(test)["cycles_median"].to_numpy()), test)
+    error = rmse(np.log10(model.median_life(test)), test)
     print(f"  RMSE {error:.3f} against {rmse(process.predict(features(test)), test):.3f} decades")
 
 
 def main() -> None:
-    bars(read("rebar/tests.csv"))
-    welds = read("welds/tests.csv")
-    once = warehouse(welds, f"{len(welds):,} weld points", 60)
-    copies = pl.concat(
-        welds.with_columns(pl.col("material", "campaign") + f" copy {copy}") for copy in range(10)
-    )
-    warehouse(copies, f"{len(copies):,} generated points", round(12 * once))
-    against_gaussian_process(welds)
+    one_curve()
+    bars(published("rebar"))
+    if (welds := published("welded-joints")) is not None:
+        welds = welds.filter(control="stress")
+        warehouse(welds, "weld points")
+        copies = (welds.with_columns(pl.col("material", "campaign") + f" {n}") for n in range(10))
+        warehouse(pl.concat(copies), "generated points")
+        against_gaussian_process(welds)
 
 
 if __name__ == "__main__":

@@ -2,28 +2,26 @@
 
 Each plan picks among the conditions that were really tested, without seeing their lives, and is
 shown one specimen of each. All plans are scored on the same specimens: a random third of the
-target, set aside first. Errors are in decades of life. Needs ../shared/data.
+target, set aside first. Errors are in decades of life.
+
+The search for a fatigue strength is SIMULATED, since a measured staircase cannot be replayed at
+other loads. It compares methods, and says nothing of their accuracy on real materials.
 """
 
 from collections import defaultdict
 
 import numpy as np
 import polars as pl
-from life_accuracy import (
-    OUTCOME,
-    Fold,
-    held_out_campaigns,
-    held_out_papers,
-    levels,
-    powers,
-    read,
-    rmse,
-)
+from baselines import powers
+from life_accuracy import Fold, each_in_turn, held_out_papers, levels, rmse
+from public_data import published
 
 from cyclewise.ml import LifeModel
-from cyclewise.ml.answers.planning import choose_tests
+from cyclewise.ml.answers.planning import choose_tests, plan_tests
 
 FEW, MANY = 5, 10
+OUTCOME = ["cycles", "runout"]
+LOAD, STOP = "stress_amplitude_mpa", 1e7
 
 
 def evenly_spread(pool: pl.DataFrame, n: int) -> list[int]:
@@ -50,10 +48,10 @@ def replay(name: str, folds: list[Fold], count: int) -> None:
             pool = rest[np.unique(levels(rest), return_index=True)[1]]
             if len(pool) < MANY:
                 continue
-            candidates = pool.drop(OUTCOME).with_row_index("row")
+            candidates = pool.drop(OUTCOME).with_row_index("test_id")
             plan = choose_tests(model, candidates, target.drop(OUTCOME), FEW, repeats=False)
             plans = {
-                f"{FEW} planned": plan.tests["row"].to_list(),
+                f"{FEW} planned": plan.tests["test_id"].to_list(),
                 f"{FEW} evenly spread": evenly_spread(pool, FEW),
                 f"{FEW} random": rng.choice(len(pool), FEW, replace=False),
                 f"{MANY} random": rng.choice(len(pool), MANY, replace=False),
@@ -68,10 +66,49 @@ def replay(name: str, folds: list[Fold], count: int) -> None:
     print(f"{name}: {means} ({len(errors[f'{FEW} planned'])} trials)", flush=True)
 
 
+def against_a_staircase(trials: int = 60, count: int = 10) -> None:
+    """After three finite-life tests, both look for a limit that is guessed to within 15%."""
+    rng, errors = np.random.default_rng(0), defaultdict(list)
+
+    def tested(loads: list[float], limit: float) -> pl.DataFrame:
+        load = np.array(loads)
+        life = 1e6 * (load / limit) ** -6 * 10 ** rng.normal(0, 0.15, len(load))
+        life[load < limit * rng.normal(1, 0.04, len(load))] = np.inf
+        return pl.DataFrame({LOAD: load, "cycles": life.clip(max=STOP), "runout": life >= STOP})
+
+    for limit in 250 * rng.uniform(0.85, 1.15, trials):
+        planned = stairs = first = tested([450.0, 400.0, 350.0], limit)
+        load, step = 250.0, 10.0
+        for _ in range(count):
+            stairs = pl.concat([stairs, tested([load], limit)])
+            load += step if stairs["runout"][-1] else -step
+            plan = plan_tests(LifeModel().fit(planned), first[0], LOAD, (150, 450), 1, cycles=STOP)
+            planned = pl.concat([planned, tested([*plan.tests[LOAD]], limit)])
+        steps = stairs[len(first) :]
+        # Dixon and Mood's estimate, from the rarer outcome.
+        is_rare = steps["runout"].sum() <= count / 2
+        rare = steps.filter(runout=is_rare)[LOAD].to_numpy()
+        found = {
+            "staircase, Dixon and Mood": rare.mean() + step * (is_rare - 0.5)
+            if len(rare)
+            else load,
+            **{
+                name: LifeModel().fit(tests).strength(first[0], STOP)["load_median"][0]
+                for name, tests in (("staircase, LifeModel", stairs), ("planned", planned))
+            },
+        }
+        for method, strength in found.items():
+            errors[method].append(strength / limit - 1)
+    means = ", ".join(f"{name} {np.sqrt(np.mean(np.square(e))):.1%}" for name, e in errors.items())
+    print(f"SIMULATED fatigue strength from {count} tests, RMSE: {means} ({trials} trials)")
+
+
 def main() -> None:
-    for source, (target,) in held_out_campaigns(read("rebar/tests.csv")):
-        replay(target["campaign"][0], [(source, target.partition_by("material"))], 40)
-    replay("weld curves", [held_out_papers(read("welds/tests.csv"), 5, 2, least_levels=MANY)], 4)
+    for source, (target,) in each_in_turn(published("rebar"), "campaign"):
+        replay(target["campaign"][0], [(source, target.partition_by("material"))], 20)
+    if welds := held_out_papers("welded", least_levels=MANY):
+        replay("weld curves", [welds], 1)
+    against_a_staircase()
 
 
 if __name__ == "__main__":
