@@ -16,6 +16,13 @@ models:
       +schema: intermediate
       tests:
         +tags: clean
+        # The costly groupings are made again only for the campaigns that changed.
+        int_curves:
+          +materialized: incremental
+          +pre-hook: "{{ forget_changed_campaigns(ref('int_records'), \"test_state = 'current'\") }}"
+        int_replicates:
+          +materialized: incremental
+          +pre-hook: "{{ forget_changed_campaigns(ref('int_curves')) }}"
       serving:
         int_usable_tests:
           +tags: clean

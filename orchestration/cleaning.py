@@ -40,9 +40,10 @@ def clean(workspace: Workspace, *selection: str) -> list[Any]:
     """Build the tables of tests. Only a build of them all takes in what has changed."""
     with connect(workspace) as connection:
         whole = not selection or is_clean(connection)
+        is_new_sql = get_state(connection, "views") != dbt.project_key()
         set_state(connection, "cleaned", None)
-        results = dbt.build(workspace, "clean", *selection)
-        if whole and get_state(connection, "views") != dbt.project_key():
+        results = dbt.build(workspace, "clean", *selection, *["--full-refresh"] * is_new_sql)
+        if whole and is_new_sql:
             # The later stages are views. With them in place every table exists from the start.
             dbt.invoke(workspace, "run", "--exclude", "tag:clean", f"tag:{dbt.OWN}")
             set_state(connection, "views", dbt.project_key())

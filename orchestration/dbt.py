@@ -55,11 +55,12 @@ def invoke(workspace: Workspace, *arguments: str) -> list[Any]:
     return list(outcome.result.results)
 
 
-def build(workspace: Workspace, stage: str, *selection: str) -> list[Any]:
-    """Build a stage's models, or a selection from them, and run their data tests."""
+def build(workspace: Workspace, stage: str, *arguments: str) -> list[Any]:
+    """Build a stage's models, or those that the arguments select, and run their data tests."""
     return invoke(
         workspace,
-        *("build", *(selection or ("--select", f"tag:{stage}"))),
+        *("build", *arguments),
+        *(() if "--select" in arguments else ("--select", f"tag:{stage}")),
         *(() if stage == OWN else ("--exclude", f"tag:{OWN}")),
         *("--indirect-selection", "buildable", "--exclude-resource-type", "unit_test"),
     )

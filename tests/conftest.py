@@ -27,9 +27,9 @@ def rebar():
 @pytest.fixture(scope="session")
 def shared_data():
     """Public data sets that the project may not hold."""
-    folder = ROOT.parent / "shared/data"
+    folder = Path(os.environ.get("CYCLEWISE_DATA") or ROOT.parent / "shared/data")
     if not folder.is_dir():
-        pytest.skip("the public data sets are not in ../shared/data")
+        pytest.skip("CYCLEWISE_DATA names no folder with the public data sets")
     return folder
 
 

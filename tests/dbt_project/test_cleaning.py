@@ -109,6 +109,25 @@ def test_an_excluded_test_is_only_in_the_history(query):
     assert query(counts) == [(3, 2)]
 
 
+def test_building_what_changed_equals_a_full_refresh(workspace, query):
+    rows = [(401, 9000), (500, 2000)]
+    (path := workspace.root / "more.csv").write_text(table(rows), encoding="utf-8")
+    with connect(workspace) as connection:
+        first = query("select min(test_id) from tests where campaign = 'late'")[0]
+        corrections.exclude(connection, first, "its curve takes another id")
+        (load,) = load_files(connection, [read_tests(path, Options(settings={"campaign": "more"}))])
+        before = query("from tests")
+        dbt.build(workspace, "clean")
+        changed = query("from tests")
+        dbt.build(workspace, "clean", "--full-refresh")
+        assert before != changed == query("from tests")
+
+        corrections.restore(connection, first, "as it was")
+        corrections.withdraw(connection, load.load_id, "as it was")
+        dbt.build(workspace, "clean")
+        assert query("from tests") == before
+
+
 def test_every_data_test_fails_on_bad_rows(workspace, query):
     query("insert into tests select * replace (0 as strain_amplitude) from tests limit 1")
     query(

@@ -1,7 +1,6 @@
-{{ config(materialized='table') }}
-
 select
     records.test_id,
+    records.campaign,
     records.amplitude,
     min(records.test_id) over (
         partition by
@@ -23,4 +22,4 @@ left join {{ ref('int_descriptor_sets') }} as descriptor_sets
     on
         records.campaign = descriptor_sets.campaign
         and records.descriptors = descriptor_sets.descriptors
-where records.test_state = 'current'
+where records.test_state = 'current' and {{ is_unbuilt('records.campaign') }}

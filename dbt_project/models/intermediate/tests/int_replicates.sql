@@ -1,12 +1,17 @@
 -- Neighbouring loads within 1% are linked, so no rounding boundary parts them. A chain that
 -- spans over 2% is a ladder of different loads, and is linked again at a finer tolerance.
-with levels as (
+with curves as (
+    select * from {{ ref('int_curves') }}
+    where {{ is_unbuilt('campaign') }}
+),
+
+levels as (
     select
         curve_id,
         amplitude,
         min(test_id) as first_test_id,
         amplitude / lag(amplitude) over (partition by curve_id order by amplitude) - 1 as gap
-    from {{ ref('int_curves') }}
+    from curves
     group by curve_id, amplitude
 ),
 
@@ -49,8 +54,9 @@ widest_chains as (
 
 select
     curves.test_id,
+    curves.campaign,
     curves.curve_id,
     widest_chains.condition_id
-from {{ ref('int_curves') }} as curves
+from curves
 inner join widest_chains
     on curves.curve_id = widest_chains.curve_id and curves.amplitude = widest_chains.amplitude

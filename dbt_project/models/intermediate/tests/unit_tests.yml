@@ -17,6 +17,8 @@ unit_tests:
 
   - name: near_loads_are_replicates_and_a_ladder_is_not
     model: int_replicates
+    overrides:
+      macros: {is_incremental: false}
     given:
       - input: ref('int_curves')
         format: csv
