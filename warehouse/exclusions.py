@@ -10,7 +10,7 @@ from cyclewise.warehouse.records import WHOLE, correct, stored_tests
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 # What two records of one specimen still share after a correction, the surest sign first.
-_SURE = (["specimen", *MEASURED], ["label"], MEASURED, ["specimen", "cycles"])
+_SURE = (["specimen", *MEASURED], MEASURED, ["label"], ["specimen", "cycles"])
 _LIKELY = (
     ["specimen", *AMPLITUDES.values(), "file_row"],
     ["specimen", *AMPLITUDES.values()],

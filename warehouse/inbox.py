@@ -39,12 +39,17 @@ def ready_files(workspace: Workspace) -> list[Path]:
 
 
 def refused_files(workspace: Workspace) -> list[tuple[str, str]]:
-    """The name of each file in inbox/refused, and why it is there."""
+    """The name of each file in inbox/refused and of each stray folder, and why it is not read."""
     refused = []
     for reason in sorted((workspace.inbox / "refused").glob(f"*{REASON}")):
         name = reason.name.removesuffix(REASON)
         if reason.with_name(name).exists():
             refused.append((name, reason.read_text(encoding="utf-8", errors="replace").strip()))
+    for folder in sorted(workspace.inbox.glob("[!.]*/")):
+        if folder.is_dir() and folder.name not in {"loaded", "refused"} and any(folder.iterdir()):
+            refused.append(
+                (f"{folder.name}/", "A folder is not read. Move its files into the inbox.")
+            )
     return refused
 
 

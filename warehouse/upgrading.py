@@ -7,7 +7,6 @@ that today's reader would refuse or read differently is left as it is and noted 
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -74,14 +73,15 @@ def _promoted(tests: pl.DataFrame) -> pl.DataFrame:
         field = field_named(name)
         if field not in NEW_CONDITIONS or field in moved:
             continue
-        cells = pl.Series(name, [str(row.get(name, "")) for row in sets])
-        # A column that the reader refuses, or takes for something else, stays a descriptor.
-        with suppress(WarehouseError):
-            if field in (read := conditions_in(cells.to_frame())):
-                moved[field] = tests["descriptors"].replace_strict(texts, read[field], default=None)
-                for row, added in zip(sets, read.to_dicts(), strict=True):
-                    row.pop(name, None)
-                    row |= {k: v for k, v in added.items() if k not in FIELDS and v is not None}
+        read = _converted(name, [*{str(row[name]) for row in sets if name in row}])
+        values = [read.get(str(row.get(name)), {}) for row in sets]
+        if any(field in value for value in values):
+            column = pl.Series([value.get(field) for value in values])
+            moved[field] = tests["descriptors"].replace_strict(texts, column, default=None)
+            for row, value in zip(sets, values, strict=True):
+                if field in value:
+                    del row[name]
+                    row |= {k: v for k, v in value.items() if k not in FIELDS and v is not None}
     if not moved:
         return tests
     rest = [
@@ -90,6 +90,15 @@ def _promoted(tests: pl.DataFrame) -> pl.DataFrame:
     ]
     descriptors = pl.col("descriptors").replace_strict(texts, rest, return_dtype=pl.String)
     return tests.with_columns(descriptors, **moved)
+
+
+def _converted(name: str, cells: list[str]) -> dict[str, dict[str, Any]]:
+    """What the reader makes of each cell. One that it refuses stays a descriptor."""
+    try:
+        return dict(zip(cells, conditions_in(pl.DataFrame({name: cells})).to_dicts(), strict=True))
+    except WarehouseError:
+        half = len(cells) // 2
+        return _converted(name, cells[:half]) | _converted(name, cells[half:]) if half else {}
 
 
 def _read_again(

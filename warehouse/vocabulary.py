@@ -141,7 +141,7 @@ _FIELDS = (
         "",
         "number",
         "R {:g}",
-        headers="(?:load|stress|r)ratio|rvalue|rσ|(?:σ|s)min/(?:σ|s)max|spannungsverhältnis",
+        headers="(?:load|stress|r)ratio|rvalue|rσ|(?:σ|s)min/(?:σ|s)max|(?:spannungs|r)verhältnis",
         symbols="r",
     ),
     Field(

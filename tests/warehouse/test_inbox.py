@@ -118,3 +118,9 @@ def test_two_processes_start_and_take_in_once_after_a_killed_start(workspace):
     assert [process.wait() for process in processes] == [0, 0]
     assert stored(workspace) == 318 + 2
     assert (workspace.studies / "bimetallic-bars.toml").exists()
+
+
+def test_a_folder_in_the_inbox_is_named(workspace):
+    (workspace.inbox / "May").mkdir(parents=True)
+    (workspace.inbox / "May/a.csv").touch()
+    assert [name for name, _ in inbox.refused_files(workspace)] == ["May/"]

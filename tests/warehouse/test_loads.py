@@ -229,3 +229,10 @@ def test_only_a_stored_change_is_marked_as_waiting(connection, file, tmp_path):
     ):
         change()
         marker.unlink()
+
+
+def test_renumbering_does_not_move_an_exclusion_to_a_sound_test(connection, file):
+    load_files(connection, [file(LABELLED, header=HEADER)])
+    corrections.exclude(connection, [2], "grip")
+    load_files(connection, [file(["a,0.03,50", "b,0.01,900"], header=HEADER)], replace=True)
+    assert not lives(connection, "excluded")

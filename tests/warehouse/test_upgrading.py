@@ -107,3 +107,16 @@ def test_it_answers_before_any_run_and_then_runs(workspace):
         "predict", "--material=C45", "--stress-amplitude-mpa=300", "--model-version=1"
     )
     assert "refitted" in first
+
+
+def test_one_bad_cell_does_not_keep_its_column_a_descriptor(workspace):
+    with duckdb.connect(workspace.database) as connection:
+        connection.execute(
+            """update raw.records set descriptors = '{"Kt":0.9}' """
+            "where material = '4140' and cycles = 64066"
+        )
+    with connect(workspace) as connection:
+        assert connection.sql(
+            "select descriptors, count(*), count(stress_concentration) from raw.records "
+            "where material = '4140' group by all order by all"
+        ).fetchall() == [('{"Kt":0.9}', 1, 0), (None, 34, 34)]

@@ -76,6 +76,29 @@ def assert_has(file, expected):
         ("σa,Nf,Loading\n9,5,Axial R=0.1\n9,6,Axial R=-1\n", {R: [0.1, -1], "loading": "axial"}),
         ("σa,Nf,Result\n9,5,Fracture\n8,6,Fracture not observed\n", {"runout": [0, 1]}),
         ("σa,Ni,N25,Nf\n9,4000,4500,5000\n\nSlope,5.4\n", {"descriptors": None}),
+        (
+            "σa,Nf\n9,5\nTable 1. At 20 °C\n\nσa,Nf\n8,4\nTable 2. At 600 °C\n",
+            {T: [20, 600], "material": "lab"},
+        ),
+        ("σa,Nf\nS355\n550 °C\nR = -1\n9,5\nR = 0\n8,4\n", {T: 550, R: [-1, 0], "material": "lab"}),
+        ("ID,σa,Nf\nA1,9,5\nA2*,8,6\n* run-out\n", {"runout": [0, 1]}),
+        ("σa,Nf\n9,5\nRun-outs\n8,4\n", {"runout": [0, 1], "material": "lab"}),
+        ("σa,Nf,Run-out cycles\n9,5000,\n8,,5200000\n", {"runout": [0, 1], "cycles": [5e3, 5.2e6]}),
+        ("σa,Nf\n9,5000\n8,>107\n", {"cycles": [5e3, 1e7]}),
+        ("No,σa,Nf\n1,9,5\nGeom. mean,9,5\nMittelwert,9,5\n", {"specimen": ["1"]}),
+        ("2σa,A ratio,T,Nf\n200,1,550±3,5\n", {STRESS: 100, R: 0, T: 550}),
+        ("σa,Nf,,Temperature (°C),550\n9,5,,Stress ratio,0.1\n8,6,,,\n", {T: 550, R: 0.1}),
+        ("σa,Life,Life unit\n9,50,cycles\n8,90,reversals\n", {"cycles": [50, 45]}),
+        ("Stress (MPa),Stress type,R,Nf\n400,max,0.1,5\n350,range,0.1,9\n", {STRESS: [180, 175]}),
+        (
+            "Stress (MPa),,Cycles,\nMax,Min,Initiation,Failure\n400,40,3,5\n",
+            {STRESS: 180, "cycles": 5},
+        ),
+        ("σa,Nf,Run-out\n9,5000,1e7\n8,1e7,1e7\n", {"runout": [0, 1]}),
+        ("Tests at minus 40 °C\n" + TESTS, {T: -40}),
+        ("Comparison of steels without hold at 600 °C\n" + TESTS, {T: 600}),
+        ("IN718 - 650 °C\n" + TESTS, {T: 650}),
+        ("Tests at 1,112 °F\n" + TESTS, {T: 600}),
         ("curves-pooled-by-series-number.csv", {"descriptors": None}),
         ("Series,σa,Nf\n1,300,5\n1,200,9\n2,30,6\n", {"material": ["lab 1", "lab 1", "lab 2"]}),
         ("Group,σa,Nf\n1,300,5\n1,300,6\n2,200,9\n", {"material": "lab"}),
@@ -165,6 +188,13 @@ def test_read_with_no_options(read, source, expected):
         "Waveform: sine; Loading: sinusoidal",
         "Exported from TestWorks 4.1 at 10:30",
         "Stresses in MPa",
+        "Furnace rated to 1100 °C",
+        "Machine: MTS 810 (100 kN; max. 100 Hz)",
+        "Compare with the 550 °C results in report 12",
+        "Alignment checked: no bending",
+        "Notch radius R = 0.5 mm",
+        "Basquin fit: b = -0.12; R = 0.98",
+        "Sampling rate 1000 Hz",
         "Room 204, Building C",
         "Smooth specimens to ASTM E466",
     ],
@@ -226,6 +256,16 @@ def test_a_harmless_title_changes_nothing(read, title):
         ("σa,Nf,Broken\n9,5,x\n8,7,\n", "--map Broken=fractured", {"runout": [False, True]}),
         ("σa,Nf,Notes\n9,5,no crack until 3 cycles\n", "--map Notes=note", {"runout": False}),
         ("σa,N,Notes\n9,5,life in thousands\n", "--map 'N=cycles (thousands)'", {"cycles": 5e3}),
+        (
+            "ID,σa,Nf\nA1,9,5\nA2,8,6\nNote: A2 was tested at 550 °C\n",
+            "--map 'said of the row=conditions'",
+            {T: [None, 550]},
+        ),
+        (
+            "σa,Nf,Notes\n9,5,no crack at the toe; failed in the plate\n",
+            "--map Notes=note",
+            {"runout": False},
+        ),
         ("σmax,R,Nf\n-42,10,9\n", "--set peak=signed", {STRESS: 189}),
         (
             "Stresses in ksi\nσa,Nf\n10,9\n",
@@ -295,6 +335,11 @@ def test_advice_that_is_followed_gives_the_right_result(read, source, advice, ex
             "--map N1=cycles --map N2=cycles",
             {STRESS: [9, 9, 8], "cycles": [5, 6, 7]},
         ),
+        (
+            "σa,Nf S355,Nf S690\n9,5,6\n",
+            "--map 2=cycles --map 3=cycles",
+            {"material": ["lab S355", "lab S690"]},
+        ),
         ("σa,Nf,runout\n9,5,no\n8,,yes\n", "--set runout_limit=1e7", {"cycles": [5, 1e7]}),
     ],
 )
@@ -325,6 +370,7 @@ def test_an_ordinary_file_needs_no_editing(read, source, options, expected):
         ("σa (MPa),UTS,Nf\n300,90,5\n", "", "times the tensile strength"),
         (TESTS, "--set T=20 --set temperature_c=600", "disagrees"),
         (TESTS, "--set alloy=A --set material=B", "set twice"),
+        ("Grips were kept under 80 °C\n" + TESTS, "", "temperature_c"),
         ("Pulsating tension\n" + TESTS, "", "--set load_ratio="),
         ("no-header.dat", "", "--map NUMBER=cycles"),
         ("At 20 and 600 °C\n" + TESTS, "", "temperature_c, but gives no one value"),
@@ -392,6 +438,47 @@ def test_a_kept_value_settles_a_doubt_and_gives_way_to_a_plain_title(tmp_path):
     for title, expected in (("High temperature tests", 550), ("Tests at 600 °C", 600)):
         (tmp_path / "lab.csv").write_text(f"{title}\n{TESTS}", encoding="utf-8")
         assert_has(read_tests(tmp_path / "lab.csv", options), {T: expected})
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return path
+
+
+def test_sheets_that_describe_specimens_or_other_sheets_are_joined(read, tmp_path):
+    path, header = tmp_path / "lab.xlsx", ["Specimen", "σa", "Nf"]
+    results, about = [header, ["A", 9, 5], ["B", 8, 6]], ["Specimen", "Material", "T"]
+    workbook(path, Results=results, Specimens=[about, ["B", "Y", 600], ["A", "X", 20]])
+    assert_has(read(path), {"material": ["X", "Y"], T: [20, 600]})
+    workbook(path, Results=results, Specimens=[about, ["B", "Y", 600]])
+    with pytest.raises(WarehouseError, match="has not one row for each"):
+        read(path)
+    info = [["Sheet", "Material", "T"], ["p", "X", 20], ["q", "Y", 600]]
+    workbook(path, Info=info, p=results[:2], q=results[::2])
+    assert_has(read(path), {"material": ["X", "Y"], T: [20, 600]})
+    workbook(path, Failures=results[:2], Runouts=results[::2])
+    assert_has(read(path), {"material": "lab", "runout": [False, True]})
+    workbook(path, Data=results[:2], Fitted=results[::2])
+    with pytest.raises(WarehouseError, match="--set skip_sheet=Fitted"):
+        read(path)
+
+
+def test_conditional_formats_text_boxes_and_comments_on_headers(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "lab.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["Sa", 300, 200])
+        sheet.write_column(0, 1, ["Nf", 5e3, 1e7], book.add_format({"num_format": '[>=1e7]">"0;0'}))
+        sheet.write_comment(0, 0, "this is the stress range")
+        sheet.insert_textbox(5, 5, "All tests at 550 °C")
+        sheet.set_header("&CR = 0.1")
+    with pytest.raises(WarehouseError, match="--map Sa=stress_range"):
+        read(tmp_path / "lab.xlsx")
+    file = read(tmp_path / "lab.xlsx", "--map Sa=stress_range")
+    assert_has(file, {STRESS: [150, 100], "runout": [False, True], T: 550, R: 0.1})
 
 
 def test_xls(read):

@@ -8,7 +8,8 @@ import polars as pl
 from cyclewise.warehouse.reading.columns import DESCRIPTOR, Column
 from cyclewise.warehouse.reading.given import Given
 from cyclewise.warehouse.reading.problems import Problems
-from cyclewise.warehouse.reading.tables import SECTION, Table
+from cyclewise.warehouse.reading.scopes import SECTION
+from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, OUTCOMES
 
 
@@ -52,8 +53,8 @@ def fill_conditions(
     """A value followed by blanks may hold for them all, as in merged cells, or be all we know."""
     cells = table.cells
     in_file = [column for column in columns if column.name not in given.cells]
-    # A table of both kinds of test leaves each load empty in turn.
-    kinds = {c.field for c in in_file} >= {*AMPLITUDES.values()}
+    # A table with several columns of loads may leave each empty in turn.
+    kinds = sum(c.field in AMPLITUDES.values() for c in in_file) > 1
     exempt = {*OUTCOMES, *(AMPLITUDES.values() if kinds else ())}
     numeric = [
         c.name

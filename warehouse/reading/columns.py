@@ -25,7 +25,8 @@ from cyclewise.warehouse.reading.lines import STARTS_AS_NUMBER
 from cyclewise.warehouse.reading.numbers import is_blank
 from cyclewise.warehouse.reading.options import SWITCHES
 from cyclewise.warehouse.reading.problems import map_option
-from cyclewise.warehouse.reading.tables import COMMENTS, UNNAMED
+from cyclewise.warehouse.reading.scopes import COMMENTS
+from cyclewise.warehouse.reading.tables import UNNAMED
 from cyclewise.warehouse.reading.units import Unit, find_force, find_unit, unit_endings
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, FIELDS
 
@@ -77,6 +78,12 @@ class Column:
         """Whether the header says that its temperatures and times are those of a treatment."""
         return bool(re.search(f"{PROCESSING}|material|alloy", plain(self.name)))
 
+    def unit_in(self, text: str) -> Unit | None:
+        """The unit that a cell names. A dash there is a slip, such as a trailing minus."""
+        if self.quantity == "cycles" and text.lower() == "reversals":
+            return Unit("reversals", 0.5)
+        return find_unit(self.dimension, text) if self.dimension and text != "-" else None
+
     def set_aside(self, kind: str) -> "Column":
         return Column(self.name, kind, authority=self.authority)
 
@@ -101,6 +108,8 @@ def name_column(cells: pl.Series, mapping: Mapping[str, str]) -> Column:
     meaning = None if plain(header) in {"log_life", "test_id"} else recognise(header)
     if meaning and (column := _by_header(header, meaning, sample)):
         is_text = column.field in CONDITIONS and not column.dimension and header not in FIELDS
+        if column.quantity == "runout" and all_are(r"^\d[\d.,' ]*(?:\d{3}|[eE]\+?\d+)$"):
+            return column.set_aside(NOTE)  # the cycles of the run-outs
         if not (is_text and all_are(rf"{_DATE}|^[-+]?[\d.,]+$")):
             return column
     if _ENDING.search(plain(header)) and all_are(_FLAG):

@@ -19,7 +19,7 @@ from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.sheets import by_header, read_tables
 from cyclewise.warehouse.reading.specimens import Specimens, understand
 from cyclewise.warehouse.reading.tables import Table, distinct_names
-from cyclewise.warehouse.vocabulary import FIELDS, RECORD
+from cyclewise.warehouse.vocabulary import FIELDS, OUTCOMES, RECORD
 
 # A path, or a Polars or pandas frame.
 Source = Any
@@ -63,7 +63,10 @@ def read_tests(source: Source, options: Options | None = None, name: str | None 
 def read_questions(source: Source, options: Options | None = None) -> Questions:
     name, _, grids = _opened(source, None)
     sheets, remarks = read_tables(name, grids, options or Options(), frozenset({"load"}))
-    return Questions(pl.concat(map(_conditions, sheets), how="diagonal_relaxed"), remarks)
+    conditions = pl.concat(map(_conditions, sheets), how="diagonal_relaxed")
+    if outcomes := [column for column in conditions.columns if column in OUTCOMES]:
+        remarks.append(f"{name}: Outcomes of a test have no effect: {', '.join(outcomes)}.")
+    return Questions(conditions, remarks)
 
 
 def _opened(source: Source, name: str | None) -> tuple[str, bytes, list[Grid]]:

@@ -53,7 +53,9 @@ class Given:
         self.columns.append(column)
         self.cells[column.name], problems.origins[column.name] = cells.alias(column.name), origin
 
-    def add_title(self, stated: Stated, table: Table, problems: Problems) -> None:
+    def add_title(
+        self, stated: Stated, table: Table, blanks: str | None, problems: Problems
+    ) -> None:
         rivals = [c for c in self.columns if c.field == stated.field]
         if any(c.authority == SET for c in rivals):
             return
@@ -62,7 +64,7 @@ class Given:
         if any(c.authority > HINT or stated.field != "material" for c in filled):
             self.to_reconcile.append(stated)
             return
-        column, cells = as_cells(stated, table.rows, table.headings, problems)
+        column, cells = as_cells(stated, table, blanks, problems)
         self.columns = [
             c.set_aside(NOTE) if c in rivals and c not in filled else c for c in self.columns
         ]
@@ -91,7 +93,7 @@ def add_given(
         settled.add("load_ratio")
     for stated in gather(table.lines):
         if stated.is_definite or stated.quantity not in settled:
-            given.add_title(stated, table, problems)
+            given.add_title(stated, table, options.over(kept).switch("blanks"), problems)
     for name, value in kept.settings.items():
         if name not in SWITCHES and name not in options.settings:
             origin, authority = (

@@ -28,6 +28,7 @@ class Grid:
     hidden: bool = False
     hidden_rows: Sequence[int] = ()
     comments: Mapping[int, str] = field(default_factory=dict)
+    texts: Sequence[str] = ()
     formats_unseen: bool = False
 
     @property

@@ -39,15 +39,15 @@ def _forms(kind: str, word: str, latin: str) -> dict[str, Quantity]:
     field, either = FIELD_TABLE[AMPLITUDES[kind]], f"(?:{word}|{latin})"
     # Labs also call a stress a load, or leave the word to the unit.
     load = "(?:load)?" if kind == "stress" else "(?!)"
-    top, low = "(?:max(?:imum)?|peak|upper)", "(?:min(?:imum)?|valley|lower)"
+    top, low = "(?:max(?:imum)?|peak|upper|ober)", "(?:min(?:imum)?|valley|lower|unter)"
     return {
         field.name: Quantity(field.name, kind, field.headers, field.symbols, "(?:load)?amplitude"),
         f"{kind}_range": Quantity(
             field.name,
             kind,
-            f"{word}(?:r|range|schwingbreite)|range{word}|(?:δ|delta){either}",
+            f"{word}(?:r|range|schwingbreite)|range{word}|(?:δ|delta){either}|2{either}a",
             "",
-            "(?:load)?range",
+            "(?:load)?range|schwingbreite",
         ),
         f"{kind}_max": Quantity(field.name, kind, f"{either}{top}|{top}{word}", "", top + load),
         f"{kind}_min": Quantity(f"{kind}_min", kind, f"{either}{low}|{low}{word}", "", low + load),
@@ -98,10 +98,14 @@ QUANTITIES = {
         "cycles", "life", f"(?:number|no)?(?:reversals|halfcycles){END}?|2[x*·]?nf?"
     ),
     "log_cycles": Quantity("cycles", "number", f"(?:log|lg)(?:10)?(?:{LIFE}|n)"),
+    # The amplitude over the mean.
+    "a_ratio": Quantity("load_ratio", "number", "aratio|amplituderatio"),
     "specimen_count": Quantity("specimen_count", None, "specimencount|caseweights?"),
     "ln_cycles": Quantity("cycles", "number", f"ln(?:{LIFE}|n)"),
     "fractured": Quantity(
-        "fractured", None, "(?:is|has)?(?:fractured?|failed|failure|broken?)(?:flag|y/n|yes/no)?"
+        "fractured",
+        None,
+        "(?:is|has)?(?:fractured?|failed|failure|broken?|bruch|gebrochen)(?:flag|y/n|yes/no)?",
     ),
     "status": Quantity(
         "status", None, "status|result|outcome|event|censor(?:ing)?(?:indicator|status|type|code)?"
@@ -140,7 +144,10 @@ STAGE = re.compile(
     r"|\bcycle[ _]?#?\d|\binitial\b"
 )
 # A condition within the header of a load or a life, as in "Nf at 600 °C".
-CONDITION = re.compile(r"(?:\bat |@ ?)?(?:-?[\d.]+ ?°[CF]|\b(?:R|K[tT]) ?= ?[-−]?[\d.]+|\bRT\b)")
+CONDITION = re.compile(
+    r"(?:\bat |@ ?)?(?:-?[\d.]+ ?°[CF]|\b(?:R|K[tT]) ?= ?[-−]?[\d.]+|\bRT\b)"
+    r"|(?i:\b(?:rotating )?bending\b)"
+)
 # Words that make a temperature or a time that of a treatment, and not of the test.
 PROCESSING = (
     r"anneal|\bann\b|\bage[d]?\b|ag(?:e?ing)\b|temper(?!at)|quench|solution|normali[sz]|relie[fv]"
@@ -201,7 +208,7 @@ def is_series(header: str) -> bool:
 def suggested_field(header: str) -> str | None:
     """The quantity that an unknown header speaks of, as "Rig setting (°C)" does."""
     words = " ".join(_words(header))
-    if re.search(PROCESSING, words):
+    if re.search(f"{PROCESSING}|[%/] ?uts", words):
         return None
     return next((name for name, hint in _SUGGESTIONS.items() if re.search(hint, words)), None)
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import polars as pl
 
 from cyclewise.warehouse.reading.headers import QUANTITIES, recognise
 from cyclewise.warehouse.reading.limits import check_limit
-from cyclewise.warehouse.reading.statements import can_be_stated, statements_in
+from cyclewise.warehouse.reading.statements import RUNOUTS, can_be_stated, statements_in
 from cyclewise.warehouse.reading.units import is_unit
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
@@ -16,7 +17,14 @@ Row = Sequence[str | None]
 
 STARTS_AS_NUMBER = r"^[-+−>≥± ]*[.,]?\d"
 _SUMMARY = (
-    r"(?i)^(?:(?:grand |sub)?totals?|sum|mean|average|avg|median|st(?:andard|d)?\.? ?dev\w*)[.:]?$"
+    r"(?i)^(?:(?:grand |sub)?totals?|sum|summe"
+    r"|(?:(?:geo|arith|log)\w*\W*)?(?:mean|average|avg)(?: (?:life|value))?"
+    r"|median|mittel(?:wert)?|moyenne|st(?:andard|d)?\.? ?(?:dev|abw)\w*|std|s\.d|c\.?o\.?v)[.:]?$"
+)
+# A footnote that starts otherwise may be about some of the tests only.
+_OF_ALL = re.compile(
+    r"(?i)\W*(?:(?:notes?|table \d+)\W+)?(?:all\b|(?:the )?(?:fatigue )?test(?:s|ed|ing)?\b(?! \d)"
+    r"|run.?outs?\b|(?!notes?\b)[^:=\d]{1,30}[:=]|[-\d.]+ ?°)"
 )
 _RULE = r"^[-=_*:+ ]+$"
 # A row of tests that was typed with another separator.
@@ -36,6 +44,8 @@ class Line:
     heads: int = 0
     is_partial: bool = False
     is_remote: bool = False
+    is_footnote: bool = False
+    is_used: bool = False
 
     @property
     def quoted(self) -> str:
@@ -50,16 +60,18 @@ def text_of(row: Row) -> str:
     """A row's cells as one line, in which a name, its value and its unit belong together."""
     parts: list[str] = []
     for cell in filter(None, row):
-        if parts and (is_unit(cell) or parts[-1].endswith((":", "="))):
+        if parts and re.search(r"(?:at|ture|[:=]) ?1$", parts[-1]) and re.match(r"\d{3} ?°", cell):
+            parts[-1] += cell  # 1,000 °F in a file of commas
+        elif parts and (is_unit(cell) or parts[-1].endswith((":", "="))):
             parts[-1] += f" {cell}"
-        elif parts and can_be_stated(recognise(parts[-1])) and not _is_name(cell):
+        elif parts and can_be_stated(recognise(parts[-1])) and not is_name(cell):
             parts[-1] += f": {cell}"
         else:
             parts.append(cell)
     return "; ".join(parts)
 
 
-def _is_name(cell: str) -> bool:
+def is_name(cell: str) -> bool:
     meaning = recognise(cell)
     return can_be_stated(meaning) and bool(meaning and not meaning.by_symbol)
 
@@ -70,9 +82,12 @@ def titles_of(rows: Sequence[Row], first_row: int, sheet: str = "") -> list[Line
     for index, row in enumerate(rows[:-1]):
         names = [cell for cell in row if cell and can_be_stated(recognise(cell))]
         if len(names) > 1 and ":" not in "".join(names) and not any(map(is_number, row)):
-            pairs = zip(row, rows[index + 1], strict=True)
-            if stated := [f"{name}: {value}" for name, value in pairs if name and value]:
-                texts[index : index + 2] = "", "; ".join(stated)
+            texts[index] = ""
+            # Several rows of values each state their own, and so leave no one value.
+            for below, values in enumerate(takewhile(any, rows[index + 1 :]), index + 1):
+                if sum(map(bool, values)) > 1:
+                    pairs = zip(row, values, strict=True)
+                    texts[below] = "; ".join(f"{name}: {v}" for name, v in pairs if name and v)
     for number, text in enumerate(texts, first_row):
         if text and not re.match(_RULE, text) and not text.startswith("sep="):
             place = f"sheet {sheet!r}, row {number}" if sheet else f"row {number}"
@@ -139,7 +154,8 @@ def sort_rows(
             f"row {rows[index]}",
             text,
             heads=(starts[index] or 0) if kind in {"heading", "material"} else 0,
-            is_partial=kind == "comment",
+            is_partial=kind == "comment" or (kind == "footnote" and not _OF_ALL.match(text)),
+            is_footnote=kind == "footnote",
         )
         for index, kind, text in found
         if kind != "material" or statements_in(text)
@@ -162,14 +178,14 @@ def _kind(
     position, is_lone = row.index(texts[0]), len(texts) == 1
     if not (is_lone or above_header or re.search("[ :=]|^[^\\d]+$", texts[0])):
         return None  # a specimen's label, with its other cells
-    is_pair = len(texts) <= 3 and _is_name(texts[0]) and bool(statements_in(text_of(row)))
+    is_pair = len(texts) <= 3 and is_name(texts[0]) and bool(statements_in(text_of(row)))
     is_keyed = bool(re.search(r"[:=](?: |$)", texts[0])) or is_pair
     is_comment = texts[0].startswith("# ") or (is_lone and texts[0].startswith("#"))
-    states = bool(statements_in(text_of(row)))
+    states = bool(statements_in(text_of(row)) or RUNOUTS.fullmatch(text_of(row)))
     is_prose = " " in texts[0] and not any(map(is_number, texts[1:])) and len(texts) < 4
     if is_lone and _FIGURES.search(texts[0]) and not (is_comment or states or len(texts[0]) > 40):
         return None
-    if not is_lone and not is_keyed and sum(map(_is_name, texts)) and not above_header:
+    if not is_lone and not is_keyed and sum(map(is_name, texts)) and not above_header:
         return None
     if is_last:
         return "footnote" if is_keyed or is_comment or is_prose else None

@@ -9,14 +9,14 @@ import polars as pl
 from cyclewise.warehouse.reading.choices import classify
 from cyclewise.warehouse.reading.headers import is_series
 from cyclewise.warehouse.reading.names import respellings, say_respelt
+from cyclewise.warehouse.reading.scopes import SECTION
 from cyclewise.warehouse.reading.specimens import Specimens
-from cyclewise.warehouse.reading.statements import label_in, statements_in
-from cyclewise.warehouse.reading.tables import SECTION
+from cyclewise.warehouse.reading.statements import FRACTURES, RUNOUTS, label_in, statements_in
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 # Names of sheets that tell nothing of their tests.
 _GENERIC = re.compile(
-    r"(?i)(?:sheet|table|tabelle|feuille?|hoja|foglio|blad|part|page|week|day|run|batch|data|results?|tests?)?\W*\d{0,2}"
+    r"(?i)(?![2-9]\d$)(?:sheet|table|tabelle|feuille?|hoja|foglio|blad|part|page|week|day|run|batch|data|results?|tests?)?\W*\d{0,2}"
     r"|\d{4}[-. ]\d\d.*|20\d\d"
 )
 
@@ -47,7 +47,10 @@ def name_materials(read: Sequence[Specimens], campaign: str) -> tuple[list[Speci
 
 def _label(sheet: Specimens) -> str:
     name = sheet.table.grid.sheet or ""
-    is_condition = any(s.quantity != "stress_concentration" for s in statements_in(name))
+    is_ending = RUNOUTS.fullmatch(name) or FRACTURES.fullmatch(name)
+    is_condition = is_ending or any(
+        s.quantity != "stress_concentration" for s in statements_in(name)
+    )
     return label_in(name) if is_condition else name
 
 

@@ -14,7 +14,7 @@ from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import Problems, map_option
 from cyclewise.warehouse.reading.statements import stated_unit
 from cyclewise.warehouse.reading.tables import Table
-from cyclewise.warehouse.reading.units import FORCES, SURELY_A_FRACTION, Unit, find_unit, usual_unit
+from cyclewise.warehouse.reading.units import FORCES, SURELY_A_FRACTION, Unit, usual_unit
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, RATIOS, ROOM_TEMPERATURE_C
 
 # Enough for any measurement, and few enough that 0.6% and 0.006 are the same number.
@@ -45,7 +45,7 @@ class Measurements:
         self.used_lines: list[Line] = []
         self.numbers = {
             column.name: split_numbers(
-                cells[column.name].str.strip_prefix("±" * (column.quantity in AMPLITUDES.values())),
+                _without_tolerance(column, cells[column.name]),
                 typed=table.grid.typed and column.name not in problems.origins,
             )
             for column in columns
@@ -73,7 +73,9 @@ class Measurements:
                 own = (base**own).round_sig_figs(FIGURES)
                 slack = own * (base ** (0.5 * 10 ** -cast(int, decimals or 0)) - 1)
             own = own / 2 if column.quantity == "reversals" else own
-            name = "cycles" if column.field == "cycles" else column.quantity
+            if column.quantity == "a_ratio":
+                own = ((1 - own) / (1 + own)).fill_nan(-1).round(2)
+            name = column.field if column.field in {"cycles", "load_ratio"} else column.quantity
             if (first := firsts.setdefault(name, column)) is not column:
                 self.problems.add_cells(
                     self.cells[column.name],
@@ -92,11 +94,8 @@ class Measurements:
         assert column.dimension
         cells, numbers = self.cells[column.name], self.numbers[column.name]
         values = self._values(column, numbers)
-        written = {
-            text: find_unit(column.dimension, text)
-            for text in numbers["unit"].drop_nulls().unique()
-        }
-        known = {text: unit for text, unit in written.items() if unit and text != "-"}
+        written = {text: column.unit_in(text) for text in numbers["unit"].drop_nulls().unique()}
+        known = {text: unit for text, unit in written.items() if unit}
         bare = numbers["unit"].is_null()
         unit = self._unit(column, values.filter(bare).drop_nulls(), {*known.values()})
         self.units[column.name] = ", ".join(sorted({u.name for u in known.values()} or {unit.name}))
@@ -110,7 +109,7 @@ class Measurements:
             result = result.round(6).set(
                 cells.str.contains(ROOM).fill_null(False), ROOM_TEMPERATURE_C
             )
-        if column.quantity in RATIOS.values():
+        if column.field in RATIOS.values():
             result = result.set(cells.str.contains(INFINITE).fill_null(False), -math.inf)
         unread = result.is_null() & ~is_blank(cells)
         cause = f"is not a number in a unit of {column.quantity}."
@@ -301,6 +300,17 @@ class Measurements:
             # No frequency, size, strength or amplitude is zero: tables write 0 for "not recorded".
             return values.set((values == 0).fill_null(False), None)
         return values
+
+
+def _without_tolerance(column: Column, cells: pl.Series) -> pl.Series:
+    """An amplitude may be written ±300, and a condition 550±3 or ~550."""
+    if column.quantity in AMPLITUDES.values():
+        return cells.str.strip_prefix("±")
+    return (
+        cells.str.replace(r"(\d) ?(?:±|\+/-) ?[\d.,]+", "${1}").str.strip_chars_start("~≈ ")
+        if column.field in CONDITIONS
+        else cells
+    )
 
 
 def agree(

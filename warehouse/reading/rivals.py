@@ -171,7 +171,7 @@ def _check_unread(columns: Sequence[Column], cells: Cells, problems: Problems) -
     present = {column.field for column in columns}
     if present & {"stress_mean", "stress_min", "load_ratio", "strain_amplitude"}:
         present |= {"stress_mean", "load_ratio"}
-    lives = {re.sub(r"\d+", "0", c.name): c for c in columns if c.field == "cycles"}
+    lives = {_stem(c): c for c in columns if c.field == "cycles" and c.authority == MAPPED}
     for column in columns:
         if (
             column.field in AMPLITUDES.values()
@@ -181,7 +181,7 @@ def _check_unread(columns: Sequence[Column], cells: Cells, problems: Problems) -
             problems.add_column(
                 column.name, "a shear needs its loading, as in --set loading=torsion."
             )
-        life = lives.get(re.sub(r"\d+", "0", column.name))
+        life = lives.get(_stem(column))
         if (
             life
             and not UNNAMED.fullmatch(life.name)
@@ -210,6 +210,10 @@ def _check_unread(columns: Sequence[Column], cells: Cells, problems: Problems) -
                 f"this may give {' or '.join(fields)}, which no other column does. If so, give "
                 f"{options}. If not, give {map_option(column.name, DESCRIPTOR)}.",
             )
+
+
+def _stem(column: Column) -> str:
+    return re.split(r"[\W\d_]", plain(column.name))[0]
 
 
 def _in_wang_notation(columns: Sequence[Column]) -> list[Column]:

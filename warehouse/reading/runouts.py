@@ -8,21 +8,23 @@ import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.reading.columns import DESCRIPTOR, ENDINGS, HINT, MAPPED, NOTE, Column
-from cyclewise.warehouse.reading.lines import Line
+from cyclewise.warehouse.reading.lines import Line, listed
 from cyclewise.warehouse.reading.numbers import is_blank, split_numbers
 from cyclewise.warehouse.reading.options import Options
-from cyclewise.warehouse.reading.problems import Problems, map_option
+from cyclewise.warehouse.reading.problems import Problems, map_option, set_option
 from cyclewise.warehouse.reading.units import find_unit
 
 _UNBROKEN = (
     r"run[-_ ]?outs?|ran out|unbroken|unfailed|intact|surviv(?:ed|al|or)|suspen(?:ded|sion)"
     r"|(?:right[-_ ]?)?censored|durchl(?:ä|ae)ufer|dnf|(?:no|not|non|did not|didn't|without)[-_ ]?"
     r"(?:fail(?:ure|ed)?|fractured?|br(?:eak|oken)|ruptured?|crack(?:s|ed)?)|kein bruch"
+    r"|nicht gebrochen|non rompue?|sans rupture|sin rotura|未断裂?"
     r"|(?:fracture|failure|rupture) (?:(?:was )?not (?:observed|reached|achieved)|did not occur)"
     r"|(?:test )?(?:stopped|interrupted|terminated) (?:before|without|prior to) (?:fail|fract)\w*"
 )
 _STOPPED = r"stopp?ed|interrupted|terminated|discontinued|aborted|halted|abgebrochen|still running"
-_MENTIONS = rf"(?i)\b(?:{_UNBROKEN}|{_STOPPED}|removed (?:at|after)|infinite life)\b"
+_LIMIT = r"removed (?:at|after)|infinite life|grenzlastspielzahl|cycle limit"
+_MENTIONS = rf"(?i)\b(?:{_UNBROKEN}|{_STOPPED}|{_LIMIT})\b|^n\.?f\.?$"
 _SAYS_RUNOUT = (
     rf"(?i)^\W*(?:(?:{_UNBROKEN})\b[^?]*|(?:r[./]?o|(?:test )?(?:{_STOPPED}))\W*)$|^(?:>|→|->)$"
 )
@@ -97,13 +99,17 @@ def _only(true: pl.Series) -> pl.Series:
 def _says_runout(cells: pl.Series) -> pl.Series:
     """ "No crack until 800 cycles" and "run-out, retested" leave the end open."""
     goes_on = r"(?i)\b(?:until|then|but|later|first|earlier|previous\w*|re-?test\w*)\b"
-    return cells.str.contains(_SAYS_RUNOUT) & ~cells.str.contains(goes_on)
+    rest = cells.str.replace_all(f"(?i){_UNBROKEN}", "")
+    broke = rest.str.contains(
+        r"(?i)\b(?:failed|fractured|broken?|ruptured|cracked|failure (?:in|at))\b"
+    )
+    return cells.str.contains(_SAYS_RUNOUT) & ~(cells.str.contains(goes_on) | broke)
 
 
 def _mentions(cells: pl.Series) -> pl.Series:
     """Under "Failure mode", "none" speaks of a run-out too."""
     is_of_failure = re.search(r"(?i)fail|fractur|bruch", cells.name)
-    return cells.str.contains(_MENTIONS + r"|^(?:none|nil|n\.?f\.?)$" * bool(is_of_failure))
+    return cells.str.contains(_MENTIONS + r"|^(?:none|nil)$" * bool(is_of_failure))
 
 
 def _has_code(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
@@ -114,7 +120,7 @@ def _has_code(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
 
 def find_runouts(
     cells: Mapping[str, pl.Series], columns: Sequence[Column], marks: Marks, problems: Problems
-) -> tuple[pl.Series, list[str]]:
+) -> tuple[pl.Series, dict[str, pl.Series]]:
     """True for a run-out, false for a stated fracture, else null; and the notes that said so."""
     verdicts = {
         c.name: _verdict(c, cells[c.name], marks.codes, problems)
@@ -131,7 +137,7 @@ def find_runouts(
     ]
     words = [code for code in marks.codes if not code[0].isdigit()]
     says = {text.name: _says_runout(text) | _has_code(text, words) for text in texts}
-    worded = [name for name, marked in says.items() if marked.any()]
+    worded = {name: marked for name, marked in says.items() if marked.any()}
     verdicts |= {name: _only(says[name]) for name in worded}
     unknown = pl.Series(dtype=pl.Boolean).clear(len(problems.rows))
     runout = pl.select(pl.max_horizontal(unknown, *verdicts.values())).to_series()
@@ -216,33 +222,44 @@ def check_codes(
     lives: pl.Series,
     marks: Marks,
     problems: Problems,
-) -> None:
-    """Refuse a column with a code that only the tests at a round, longest life have."""
-    if runout.count() or marks.is_settled or lives.has_nulls():
-        return
-    at_limit = lives == (longest := lives.sort()[-1])
-    if not _is_limit(longest, int(at_limit.sum())) or (~at_limit).sum() < 3:
-        return
+) -> list[str]:
+    """A code that only the longest lives have is named, or stops the load if they are round."""
+    if runout.count() or marks.is_settled or lives.has_nulls() or len(lives) < 3:
+        return []
+    longest = lives.sort()[-1]
     for column in columns:
         text = cells[column.name]
-        is_open = column.authority == HINT or (
-            column.quantity in {NOTE, DESCRIPTOR} and column.authority < MAPPED
-        )
-        codes, others = text.filter(at_limit).unique(), text.filter(~at_limit)
-        if (
-            is_open
-            and len(codes) == 1
-            and others.n_unique() <= min(3, len(others) / 2)
-            and not others.eq_missing(codes[0]).any()
-        ):
+        is_other = column.quantity in {NOTE, DESCRIPTOR} and column.authority < MAPPED
+        if not (is_other or column.authority == HINT) or not 1 < text.n_unique() <= 4:
+            continue
+        coded = text.eq_missing(code := text[lives.arg_max() or 0])
+        own, others = lives.filter(coded), text.filter(~coded)
+        if others.n_unique() > len(others) / 2 or own.sort()[0] <= lives.filter(~coded).sort()[-1]:
+            continue
+        cause = f"{code or 'an empty cell'!r} stands only beside the longest lives"
+        if own.n_unique() == 1 and _is_limit(longest, len(own)):
             problems.add_column(
                 column.name,
-                f"{codes[0] or 'an empty cell'!r} stands only beside the longest life. "
-                "If those tests are run-outs, "
-                f"give --set runout_limit={longest:.0f} {map_option(column.name, NOTE)}. "
-                "If they broke, give --set runout_limit=none.",
+                f"{cause}. If those tests are run-outs, give --set runout_limit={longest:.0f} "
+                f"{map_option(column.name, NOTE)}. If they broke, give --set runout_limit=none.",
             )
-            return
+            return []
+        if code and longest >= 1e6 and len(own) <= len(others):
+            advice = f"{map_option(column.name, 'runout')} {set_option('runout_code', code)}"
+            return [f"In column {column.name!r}, {cause}. If it marks run-outs, give {advice}."]
+    return []
+
+
+def restore_powers(
+    runout: pl.Series, lives: pl.Series, rows: pl.Series
+) -> tuple[pl.Series, list[str]]:
+    """A pasted 10⁷ becomes 107, which is no run-out beside fractures of thousands of cycles."""
+    is_flat = (runout & lives.is_in([105.0, 106.0, 107.0, 108.0, 109.0])).fill_null(False)
+    others = lives.filter(~is_flat)
+    if not is_flat.any() or (others > 1000).sum() <= len(others) / 2:
+        return lives, []
+    remark = f"Took the life of {listed(rows.filter(is_flat))} as a power of ten: 107 as 10⁷."
+    return lives.zip_with(~is_flat, 10 ** (lives.clip(upper_bound=109) - 100)), [remark]
 
 
 def apply_limit(
@@ -262,9 +279,7 @@ def apply_limit(
     if limit:
         reached = (lives >= limit * (1 - 1e-9)) & runout.is_null()
         runout = runout.fill_null(_only(reached))
-        remarks.append(
-            f"Took the {reached.sum()} lives of {limit:,.0f} cycles or more as run-outs."
-        )
+        remarks.append(f"Took lives of {limit:,.0f} cycles or more as run-outs: {reached.sum()}.")
     elif not marks.is_settled and len(unmarked := lives.filter(runout.is_null()).drop_nulls()):
         longest = lives.drop_nulls().sort()[-1]
         tied = int((unmarked == longest).sum())

@@ -11,6 +11,7 @@ from cyclewise.warehouse.reading.columns import find_mapped, name_column
 from cyclewise.warehouse.reading.grids import Grid
 from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.lines import Line, is_number, titles_of
+from cyclewise.warehouse.reading.lookups import join_lookups
 from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.problems import set_option
 from cyclewise.warehouse.reading.specimens import FILE_NAME, SHEET_NAME, Specimens, understand
@@ -20,6 +21,10 @@ from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 # A sheet without tests that is no larger than this describes those of the other sheets.
 _NOTES_ROWS, _NOTES_COLUMNS = 60, 3
+_NOT_TESTS = re.compile(
+    r"(?i)\b(?:fit(?:ted|s)?|regression|predict\w*|design|calc\w*|simulat\w*|invalid|ungültig"
+    r"|discard\w*|reject\w*|exclud\w*|old|obsolete|backup)\b"
+)
 
 
 def read_tables(
@@ -38,7 +43,12 @@ def read_tables(
     _check_mapping(name, chosen, options)
     used = [table.grid.sheet for table in chosen]
     others = [g for g in grids if g.sheet not in {*used, *skipped} and not g.cells.is_empty()]
+    lookups = [table for grid in others if not grid.hidden for table in found[grid.sheet]]
+    chosen, joined = join_lookups(chosen, lookups)
+    others = [grid for grid in others if grid.sheet not in joined]
     about = [line for grid in others if not grid.hidden for line in _lines_of(grid)]
+    if len({*used}) > 1 and not options.switch("sheet"):
+        _refuse_doubtful_sheets(name, used)
     about += _in_file_name(name)
     read, refusals = [], []
     for table in chosen:
@@ -57,7 +67,7 @@ def read_tables(
         raise WarehouseError("\n".join(refusals))
     if "life" in required:
         _refuse_repeated_sheet(name, read)
-    remarks = [f"{name}: Read {_sheets(used)}."] if grids[0].sheet else []
+    remarks = [f"{name}: Read {_sheets([*used, *joined])}."] if grids[0].sheet else []
     if any(table.grid.formats_unseen for table in chosen):
         remarks.append(f"{name}: An xls file's number formats, such as a shown >, are not seen.")
     for reason, sheets in (
@@ -94,6 +104,15 @@ def _chosen_sheets(
     # With one sheet picked, a small sheet without tests may still describe it.
     unwanted = [g.sheet for g in grids if only and g.sheet not in only and not _lines_of(g)]
     return [sheet for sheet in wanted if sheet not in skipped], [*skipped, *unwanted]
+
+
+def _refuse_doubtful_sheets(name: str, sheets: Sequence[str | None]) -> None:
+    if doubtful := [str(s) for s in dict.fromkeys(sheets) if _NOT_TESTS.search(str(s))]:
+        raise WarehouseError(
+            f"{name}: by its name, {_sheets(doubtful)} may hold no valid tests. Leave it out with "
+            f"{set_option('skip_sheet', ','.join(doubtful))}, or read all with "
+            f"{set_option('sheet', ','.join(map(str, dict.fromkeys(sheets))))}."
+        )
 
 
 def _in_file_name(name: str) -> list[Line]:

@@ -24,7 +24,7 @@ from cyclewise.warehouse.reading.completeness import (
     complete_rows,
 )
 from cyclewise.warehouse.reading.given import Given, add_given
-from cyclewise.warehouse.reading.lines import Line
+from cyclewise.warehouse.reading.lines import Line, listed
 from cyclewise.warehouse.reading.measurements import Measurements
 from cyclewise.warehouse.reading.names import respellings, say_respelt
 from cyclewise.warehouse.reading.numbers import is_blank
@@ -37,8 +37,10 @@ from cyclewise.warehouse.reading.runouts import (
     check_codes,
     find_marks,
     find_runouts,
+    restore_powers,
     yes_or_no,
 )
+from cyclewise.warehouse.reading.scopes import SECTION
 from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.reading.titles import OF_CONDITIONS, read_remarks, reconcile
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE, FIELDS
@@ -110,13 +112,19 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
     if are_tests:
         check_lives(values, columns, problems)
         check_strength(values, problems)
-        check_codes(cells, columns, runout, values["cycles"], marks, problems)
+        remarks += check_codes(cells, columns, runout, values["cycles"], marks, problems)
+        values["cycles"], said = restore_powers(runout, values["cycles"], table.rows)
+        remarks += said
         runout, lines, said = apply_limit(runout, values["cycles"], marks, problems)
         values["runout"], remarks = runout.fill_null(False), remarks + said
         used += lines or (marks.lines if runout.any() else [])
     descriptors, notes = _other_columns(cells, columns, values, numbers)
     problems.refuse_if_any()
 
+    remarks += [
+        f"Took {listed(table.rows.filter(rows))} as run-outs, from column {name!r}."
+        for name, rows in worded.items()
+    ]
     order = [c.name for c in given.columns]
     understood = [
         {
@@ -126,9 +134,14 @@ def understand(table: Table, options: Options, *, required: frozenset[str]) -> S
         }
         for c in sorted(columns, key=lambda column: order.index(column.name))
     ]
-    heard = {*used}
+    heard = {*used, *(line for line in table.lines if line.is_used)}
     unused = [line.quoted for line in table.lines if line not in heard and line.place not in NAMES]
-    remarks = [*table.remarks, *given.remarks, *remarks, *_account(columns, numbers, unused)]
+    remarks = [
+        *table.remarks,
+        *given.remarks,
+        *remarks,
+        *_account([c for c in columns if c.name not in worded], numbers, unused),
+    ]
     if kept.mapping or kept.settings:
         remarks.append("Read with the options kept in mappings.toml.")
     return Specimens(
@@ -201,7 +214,7 @@ def _from_words(
         own = next((c for c in columns if c.quantity == stated.quantity and c.dimension), None)
         if own and own.authority < MAPPED:
             column = added[stated.quantity]
-            added[stated.quantity] = reconcile(stated, column, own.name, table.headings, problems)
+            added[stated.quantity] = reconcile(stated, column, own.name, table, problems)
             given.used += [line for line, _ in stated.said]
     settled = {column.quantity for column in columns if column.authority == SET}
     for c in columns:
@@ -242,7 +255,9 @@ def _account(columns: Sequence[Column], numbers: Measurements, unused: Sequence[
             if c.dimension in {"stress", "temperature", "length", "time", "modulus", "rate"}
             and not c.unit
         ],
-        "Kept as descriptors:": [repr(c.name) for c in own if c.quantity == DESCRIPTOR],
+        "Kept as descriptors:": [
+            repr(c.name) for c in own if c.quantity == DESCRIPTOR and c.name != SECTION
+        ],
         "Kept as notes, with no effect:": [repr(c.name) for c in own if c.quantity == NOTE],
         "Did not use": [*unused[:20], *([f"{len(unused) - 20:,} more lines"] * (len(unused) > 20))],
     }

@@ -28,18 +28,23 @@ _TEXT_END = re.compile(r"[;|]|, (?=[-+]?\d|[^,;]*[:=])|\s+\S+\s*[:=]|$")
 _ROOM = r"\bR\.?T\b|(?i:\b(?:room|ambient)[ -]temp\w*|raumtemperatur)"
 _SIGN = r"(?<![\w.,])(?:(?<![\w] )-|(?<=\bat )-)?"
 _DEGREES = r"(?:° ?[CFK]|(?i:deg(?:rees?)?\.? ?[CF]\b|(?:degrees? )?(?:celsius|fahrenheit|kelvin)))"
-_MORE = rf"(?P<more>{_NUMBER}{_AND})*"
+_MORE = rf"(?P<more>(?<![\w.]){_NUMBER}{_AND})*"
 
 # A quantity, the words that state it, and its value. "{}" is the text that matched, and None says
 # that the words name a condition but give it no one value.
 _PHRASES = [
     ("temperature_c", rf"{_MORE}{_SIGN}\d+(?:[.,]\d+)? ?{_DEGREES}", "{}"),
     ("temperature_c", r"(?:(?<=\bat )|(?<=@)|(?<=@ ))-?\d{2,4} ?[CFK]\b(?! ?cycles)", "{}"),
-    ("temperature_c", r"^(?!440)-?\d{2,4} ?C$|^\d{3,4} K$", "{}"),
+    (
+        "temperature_c",
+        r"^(?!440)-?\d{2,4} ?C$|^\d{3,4} K$"
+        r"|(?<![\w.-])(?<!\b[A-Z] )(?<!rade )(?!440)\d{1,3}[05]C\b",
+        "{}",
+    ),
     ("temperature_c", r"(?<![\w.-])(?!440)\d{2,4} ?C\b|\b\d{3,4} K\b(?! ?cycles)", None),
     ("temperature_c", _ROOM, "RT"),
     ("frequency_hz", rf"{_MORE}(?<![\w.,])\d+(?:[.,]\d+)? ?(?i:k?hz)\b", "{}"),
-    ("load_ratio", r"(?:(?<=\bR)|(?<=\bR ))(?:-1|0(?:[.,]\d+)?)\b", "{}"),
+    ("load_ratio", r"(?:(?<=\bR)|(?<=\bR ))(?:-1|0(?:[.,]\d+)?)\b(?![.,]\d| ?mm)", "{}"),
     ("load_ratio", r"(?i)\b(?:fully|completely)[ -]reversed", "-1"),
     ("load_ratio", r"(?i)\bzero[ -]to[ -](?:tension|max\w*)", "0"),
     ("load_ratio", r"(?i)\bzero[ -]to[ -]compression", "-inf"),
@@ -49,7 +54,8 @@ _PHRASES = [
     ("control", r"(?i)\b(?:strain|stress|load|force)[ -]control\w*", "{}"),
     (
         "loading",
-        r"(?i)\brota\w+[ -](?:bending|beam)|\b(?:bending|torsion(?:al)?|(?:uni)?axial)\b",
+        r"(?i)\brota\w+[ -](?:bending|beam)"
+        r"|\b(?:bending|torsion(?:al)?|(?:uni)?axial)\b(?! strain (?:below|under|<))",
         "{}",
     ),
     (
@@ -61,7 +67,10 @@ _PHRASES = [
 # These stop a load only if nothing gives the value.
 _HINTS = [
     ("load_ratio", r"(?i)\bpulsating|\b(tension|compression)[ /-]\1|schwell"),
-    ("temperature_c", r"(?i)\b(?:high|elevated|low|cryogenic)[ -]temp\w*"),
+    (
+        "temperature_c",
+        r"(?i)\b(?:high|elevated|low|cryogenic)[ -]temp\w*|\bliquid (?:nitrogen|helium)",
+    ),
     ("stress_concentration", r"(?i)(?<!un-)\bnotched\b"),
 ]
 _SCALED = re.compile(
@@ -69,9 +78,31 @@ _SCALED = re.compile(
     r"|\b(?:kilo|mega|k)-?cycles"
     r"|(?<![\d.] )(?<![\d.])[x×*/] ?(?:1,?000|10\^?[3-7])\b|\b(?:thousands|millions) of cycles"
 )
+# A heading or a sheet's name that says how its tests ended.
+RUNOUTS = re.compile(
+    r"(?i)\W*(?:run[-_ ]?outs?|durchläufer|unbroken|survivors)(?: tests| specimens)?\W*"
+)
+FRACTURES = re.compile(
+    r"(?i)\W*(?:failures|fractures|failed|broken|brüche)(?: tests| specimens)?\W*"
+)
+# Words before a symbol or a value that make it something else: a radius, a fit or a sampling rate.
+_ELSE = {
+    "load_ratio": r"radius|\bfit\b|regress|correlat|coeffic|basquin",
+    "frequency_hz": r"sampl(?:e|ing) (?:rate|freq)|sampled|acquisition|filter|natural|logg",
+}
+# Words that make a clause one about a rig's limits, about other tests, or a denial.
+_NOT_THESE = re.compile(
+    r"(?i)\b(?:rated|rating|capacity|capable|calibrat\w*|compared? (?:with|to)|see|cf)\b"
+    r"|\b(?:no|not|without|max\.)(?: at| in)? *$"
+)
+# The word before a temperature, if it is a plain one, must be one of these.
+_LEADS = re.compile(
+    r"(?:^|[^a-z\s]|\b[A-Z]\w*|\b(?:at|in|bei|and|the|test\w*|temp\w*|fatigue|data|results|series"
+    r"|air|vacuum|steel|alloy|specimens|curve|isothermal))\s*$"
+)
 _FILLER = re.compile(
     r"(?i)\b(?:fatigue|test(?:s|ed|ing)?|results?|data|specimens?|conditions?|[lh]cf|at|in|of|the"
-    r"|and|with|for|table|s-n|R|Kt)\b"
+    r"|and|with|for|table(?: \d+)?|s-n|R|Kt)\b"
 )
 
 
@@ -99,6 +130,7 @@ class Statement:
 
 def tidied(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
+    text = re.sub(r"(?i)\bminus (?=\d)", "-", re.sub(r"\b1,(?=\d{3} ?°)", "1", text))
     return _TOLERANCE.sub("", re.sub("[−–]", "-", " ".join(text.replace("_", " ").split())))[:2000]
 
 
@@ -126,19 +158,30 @@ def statements_in(text: str) -> tuple[Statement, ...]:
                 s.start < match.end() and match.start() < s.end and s.quantity != "material"
                 for s in found
             )
-            if not is_taken and not (quantity == "temperature_c" and _is_processing(text, match)):
-                is_one = value and not match.groupdict().get("more")
+            is_heat = quantity == "temperature_c"
+            clause = re.split(r"[;(]|[,:] |(?<!max)(?<!cf)\. ", text[: match.start()])[-1]
+            if not (
+                is_taken or _NOT_THESE.search(clause) or (is_heat and _is_processing(text, match))
+            ):
+                is_led = not is_heat or _LEADS.search(clause)
+                is_one = value and is_led and not match.groupdict().get("more")
                 stated = str(value).format(match[0]) if is_one else None
                 found.append(Statement(quantity, stated, *match.span()))
     for quantity, pattern in _HINTS:
         hint = re.search(pattern, text)
         if hint and not any(s.quantity == quantity and s.value != "1" for s in found):
             found.append(Statement(quantity, None, *hint.span()))
-    return tuple(found)
+    return tuple(
+        s
+        for s in found
+        if not re.search(_ELSE.get(s.quantity, "(?!)"), text[: s.end][-60:].lower())
+    )
 
 
 def label_in(text: str) -> str:
     """The words of a heading that state no condition, and so may name a series."""
+    if RUNOUTS.fullmatch(text) or FRACTURES.fullmatch(text):
+        return ""
     rest = tidied(text)
     for statement in statements_in(text):
         size = statement.end - statement.start
@@ -157,9 +200,8 @@ def stated_unit(text: str, quantity: str, dimension: str) -> str | None:
         scale = _SCALED.search(text)
         unit = life_scale(scale[0])[0] if scale else None
         return unit and f"{quantity} ({unit.name})"
-    form = re.search(
-        rf"{dimension}\w* (?:\w+ ){{0,2}}(?:are|is|as) (?:\w+ )?(range|max|amplitude)", text
-    )
+    said = rf"(?:{dimension}|values|loads|this)\w* (?:\w+ ){{0,2}}(?:are|is|as) (?:\w+ ){{0,2}}"
+    form = re.search(said + "(range|max|amplitude)", text)
     if form and QUANTITIES[quantity].field in AMPLITUDES.values() and form[1] not in quantity:
         return f"{dimension}_{form[1]}"
     # A unit after a number is that number's own, unless it is foreign to the vocabulary's.
@@ -223,6 +265,8 @@ def _measure(meaning: Meaning, text: str, name: str) -> tuple[str | None, int] |
     if dimension == "temperature" and re.match(r"(?i)(?:ambient|room)\b", text):
         return "RT", len(text.split()[0])
     if not (number := re.match(_NUMBER, text)):
+        return None
+    if dimension == "number" and re.match(r" ?(?:mm|μm|in\.|inch)", text[number.end() :]):
         return None
     words = [*re.finditer(r"[^\s,;()]+", text[number.end() :][:40])][:2]
     units = [text[number.end() :][: word.end()].rstrip(". ") for word in reversed(words)]

@@ -1,7 +1,7 @@
 """The tables within a grid: their headers, their rows of tests and their lines of text."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
@@ -16,15 +16,29 @@ from cyclewise.warehouse.reading.headers import (
     without_brackets,
 )
 from cyclewise.warehouse.reading.limits import check_limit
-from cyclewise.warehouse.reading.lines import Line, Row, is_number, listed, sort_rows, titles_of
+from cyclewise.warehouse.reading.lines import (
+    Line,
+    Row,
+    is_name,
+    is_number,
+    listed,
+    sort_rows,
+    text_of,
+    titles_of,
+)
+from cyclewise.warehouse.reading.scopes import (
+    COMMENTS,
+    SECTION,
+    said_of_rows,
+    sections,
+    with_captions_raised,
+)
 from cyclewise.warehouse.reading.statements import label_in
 from cyclewise.warehouse.reading.text import HEAD_ROWS
 from cyclewise.warehouse.reading.units import is_unit, unit_endings, unit_key
 from cyclewise.warehouse.vocabulary import AMPLITUDES
 
 UNNAMED = re.compile(r"column \d+")
-# Columns that the reader adds: the words that head each block, and the comments on a row's cells.
-SECTION, COMMENTS = "section", "cell comments"
 _PLAIN_NUMBER = re.compile(r"[-+−>]?[\d.,]+(?:[eE][-+]?\d+)?")
 _MEASURED = re.compile(r"(?i)stress|strain|[σε]|\b(?:max|min|mean|amplitude|range|modulus)")
 
@@ -103,6 +117,11 @@ def _tables_under_one_header(grid: Grid, mapped: Collection[str]) -> list[Table]
     top = next((i for i, rank in enumerate(ranks) if rank[0] >= 2), ranks.index(max(ranks)))
     if figures is not None and ranks[top][1] == 0 and (ranks[top][2] < 2 or top >= figures):
         return [_table(grid, [""] * grid.cells.width, head[:figures], [], 0)]
+    grid, box = _without_box(grid, head[top], top)
+    if box:
+        above = titles_of([row[grid.cells.width :] for row in head[:top]], grid.first_row)
+        tables = _tables_under_one_header(grid, mapped)
+        return [replace(table, lines=[*table.lines, *above, *box]) for table in tables]
     names, start = join_header(head, top)
     names, titles = _with_stages(names, head[:top])
     edges = _side_by_side(names)
@@ -140,28 +159,58 @@ def _table(
     if table.cells.is_empty():
         return table
     is_test, among, remarks = sort_rows(grid.place, table.cells, rows, is_header, bool(lines))
-    table = replace(table.filter(is_test), lines=[*lines, *among])
+    table = table.filter(is_test)
     if len(hidden := table.rows.filter(table.rows.is_in([*grid.hidden_rows]))):
         remarks.append(f"Read the hidden {listed(hidden)} too.")
-    return _with_added_columns(replace(table, remarks=remarks), lines[-1].text if lines else "")
+    among = with_captions_raised(lines, among, table.rows)
+    title = next((line.text for line in reversed(lines) if label_in(line.text)), "")
+    beside = [
+        *(
+            Line(f"the comment in row {row}", text)
+            for row, text in grid.comments.items()
+            if grid.first_row <= row < rows[0]
+        ),
+        *(Line("a text box or page header", text) for text in grid.texts),
+    ]
+    return _with_added_columns(
+        replace(table, lines=[*lines, *among, *beside], remarks=remarks), title
+    )
 
 
 def _with_added_columns(table: Table, title: str) -> Table:
-    """Blocks whose headings differ in more than their conditions are different series."""
-    labels = {0: label_in(title)}
-    for line in table.lines:
-        if line.heads:
-            labels[line.heads] = f"{labels.get(line.heads, '')} {label_in(line.text)}".strip()
-    starts = pl.Series(sorted(labels))
-    blocks = starts.gather(starts.search_sorted(table.rows, "right") - 1)
-    sections = blocks.replace_strict(labels, return_dtype=pl.String).replace("", "unnamed")
+    said, lines = said_of_rows(table.cells, table.rows, table.lines, table.grid.sheet or "")
     comments = table.rows.replace_strict(table.grid.comments, default=None, return_dtype=pl.String)
-    added = {SECTION: sections} if sections.n_unique() > 1 else {}
-    added |= {COMMENTS: comments} if comments.count() else {}
+    said = (said + "; " + comments).fill_null(said).fill_null(comments)
+    added = {COMMENTS: said} if said.count() else {}
+    if (series := sections(table.rows, lines, title)).n_unique() > 1:
+        added[SECTION] = series
+        lines = [
+            replace(line, is_used=True) if line.heads or line.text == title else line
+            for line in lines
+        ]
     names = distinct_names([*table.cells.columns, *added])[table.cells.width :]
-    return replace(
-        table, cells=table.cells.with_columns(**dict(zip(names, added.values(), strict=True)))
-    )
+    cells = table.cells.with_columns(**dict(zip(names, added.values(), strict=True)))
+    return replace(table, cells=cells, lines=lines)
+
+
+def _without_box(grid: Grid, header: Row, top: int) -> tuple[Grid, list[Line]]:
+    """Names and values to the right of a table, past its last header or a gap, are its titles."""
+    named = [index for index, name in enumerate(header) if name and recognise(name)]
+    gaps = [index for index, name in enumerate(header) if not name and named and index > named[0]]
+    edge = next((gap for gap in gaps if _rank(header[:gap], ())[0] >= 2), None)
+    if edge is None:
+        return grid, []
+    box = grid.cells[top:, edge:].with_row_index("\0", top + grid.first_row)
+    box = box.filter(pl.any_horizontal(pl.exclude("\0").is_not_null()))
+    rows = {number: [*filter(None, row)] for number, *row in box.head(31).iter_rows()}
+    is_pair = [len(row) > 1 and is_name(row[0]) and is_number(row[1]) for row in rows.values()]
+    if len(rows) > 30 or not any(is_pair) or max(map(len, rows.values())) > 3:
+        return grid, []
+    lines = [
+        Line(f"row {number}, beside the table", text_of(row), is_partial=len(row) == 1)
+        for number, row in rows.items()
+    ]
+    return replace(grid, cells=grid.cells[:, :edge]), lines
 
 
 def _count_numbers(row: Row) -> int:
@@ -199,7 +248,7 @@ def join_header(head: Sequence[Row], top: int) -> tuple[list[str], int]:
         upper = [cell if cell and recognise(cell) else "" for cell in head[top - 1]]
         names = [name or above for name, above in zip(names, upper, strict=True)]
     while start < min(len(head), top + 3) and _continues(names, head[start]):
-        names = [_joined(name, cell) for name, cell in zip(names, head[start], strict=True)]
+        names = [*_under_groups(names, head[start])]
         start += 1
     return names, start
 
@@ -209,11 +258,24 @@ def _continues(names: Sequence[str], row: Row) -> bool:
     pairs = [(name, cell) for name, cell in zip(names, row, strict=True) if cell and cell != "-"]
     if any(is_number(cell) and not (is_unit(cell) or recognise(cell)) for _, cell in pairs):
         return False
-    meanings = [recognise(_joined(name, cell)) for name, cell in pairs]
     return any(is_unit(cell) for _, cell in pairs) or (
         len(pairs) > (len(names) > 1 and bool(row[0]))
-        and any(m and QUANTITIES[m.quantity].dimension and not m.strange for m in meanings)
+        and any(_is_quantity(_joined(name, cell)) for name, cell in pairs)
     )
+
+
+def _under_groups(names: Sequence[str], row: Row) -> Iterator[str]:
+    """A name such as "Stress (MPa)" may stand once above "Max" and "Min"."""
+    group = ""
+    for name, cell in zip(names, row, strict=True):
+        group = name or group
+        is_own = name or not cell or _is_quantity(cell) or not _is_quantity(_joined(group, cell))
+        yield _joined(name if is_own else group, cell)
+
+
+def _is_quantity(header: str) -> bool:
+    meaning = recognise(header)
+    return bool(meaning and QUANTITIES[meaning.quantity].dimension and not meaning.strange)
 
 
 def _joined(name: str, cell: str | None) -> str:
@@ -223,6 +285,8 @@ def _joined(name: str, cell: str | None) -> str:
     if unit_key(cell) in map(unit_key, unit_endings(name)):
         return name
     both = f"{name} {cell}" if re.search(r"[(\[]", cell) else f"{name} ({cell})"
+    if not _is_quantity(both) and _is_quantity(f"{cell} {name}"):
+        return f"{cell} {name}"
     # The upper row may only name a group of columns.
     is_whole = recognise(cell) and not is_unit(cell) and not recognise(both)
     is_whole = is_whole and not STAGE.search(plain(name))

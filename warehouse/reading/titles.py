@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import polars as pl
 
@@ -13,7 +14,8 @@ from cyclewise.warehouse.reading.lines import Line
 from cyclewise.warehouse.reading.measurements import agree
 from cyclewise.warehouse.reading.names import name_key
 from cyclewise.warehouse.reading.problems import Problems, map_option
-from cyclewise.warehouse.reading.statements import Statement, statements_in
+from cyclewise.warehouse.reading.statements import Statement, label_in, statements_in
+from cyclewise.warehouse.reading.tables import Table
 
 # Words that hold for some of the tests only.
 _PARTIAL = re.compile(r"(?i)^\W*[*†‡¹²³]|^\(?[a-z\d]\)|\b(?:except|specimen \S*\d|but)\b")
@@ -25,13 +27,15 @@ _MAY_STATE = (
     r"(?i)°|℃|deg|\d ?[CK]\b|\b(?:[RT]|temp\w*|ratio)\W+\d|\bR ?[-−0]|\bKt|notched|hold|dwell"
 )
 
+Said = list[tuple[Line, Statement]]
+
 
 @dataclass
 class Stated:
     """What the lines say of one quantity: of the whole table, and from each heading down."""
 
     quantity: str
-    said: list[tuple[Line, Statement]] = field(default_factory=list)
+    said: Said = field(default_factory=list)
 
     @property
     def field(self) -> str:
@@ -41,21 +45,21 @@ class Stated:
     def is_definite(self) -> bool:
         return any(line.heads for line, _ in self.said) or _one_value(self.said) is not None
 
-    def spans(
-        self, rows: pl.Series, headings: Sequence[int]
-    ) -> list[tuple[pl.Series, list[tuple[Line, Statement]]]]:
+    def spans(self, table: Table) -> Iterator[tuple[pl.Series, Said]]:
         """The rows under each heading, or of the whole table, with what is said of them."""
-        by_start = defaultdict(list)
+        by_start: dict[int, Said] = defaultdict(list)
         for line, statement in self.said:
             by_start[line.heads].append((line, statement))
         if not any(by_start):
-            return [(rows >= 0, self.said)]
-        bounds = zip([0, *headings], [*headings, 2**31], strict=True)
-        spans = [
-            (rows.is_between(start, end, "left"), by_start[start] or by_start[0])
-            for start, end in bounds
-        ]
-        return [(inside, said) for inside, said in spans if inside.any()]
+            yield table.rows >= 0, self.said
+            return
+        # A heading of other conditions alone is a subheading, under which this one still holds.
+        new_series = {line.heads for line in table.lines if label_in(line.text)}
+        said = by_start[0]
+        for start, end in pairwise([0, *table.headings, 2**31]):
+            said = by_start[start] or (by_start[0] if start in new_series else said)
+            if (inside := table.rows.is_between(start, end, "left")).any():
+                yield inside, said
 
 
 def gather(lines: Sequence[Line]) -> list[Stated]:
@@ -82,7 +86,7 @@ def _means_smooth(line: Line, statement: Statement) -> bool:
     )
 
 
-def _one_value(said: Sequence[tuple[Line, Statement]]) -> Statement | None:
+def _one_value(said: Said) -> Statement | None:
     """The one value that some lines give. A hint without a value gives way to another line's."""
     valued = [(line, s) for line, s in said if s.value]
     values = {name_key(str(s.value)) if s.number is None else round(s.number, 6) for _, s in valued}
@@ -92,34 +96,36 @@ def _one_value(said: Sequence[tuple[Line, Statement]]) -> Statement | None:
 
 
 def as_cells(
-    stated: Stated, rows: pl.Series, headings: Sequence[int], problems: Problems
+    stated: Stated, table: Table, blanks: str | None, problems: Problems
 ) -> tuple[Column, pl.Series]:
     """A column of the value that holds for each row."""
     name = f"{stated.quantity}, from {stated.said[0][0].place}"
-    cells = pl.Series(name, dtype=pl.String).clear(len(rows))
+    cells = pl.Series(name, dtype=pl.String).clear(len(table.rows))
     advice = (
         f"If one holds for all the tests, give --set {stated.quantity}=VALUE. "
         f"To load them without, give --set {stated.quantity}=unknown."
     )
-    for inside, said in stated.spans(rows, headings):
+    for inside, said in stated.spans(table):
         if statement := _one_value(said):
             cells = cells.set(inside, statement.value)
         elif said:
             lines = " and ".join(dict.fromkeys(line.quoted for line, _ in said[:3]))
             problems.add(f"{lines} speaks of {stated.quantity}, but gives no one value. {advice}")
-        else:
+        elif not blanks:
             problems.add(
                 f"{stated.said[0][0].quoted} gives {stated.quantity}, but no heading gives it for "
-                f"the tests from row {rows.filter(inside)[0]}. State it above them too."
+                f"the tests from row {table.rows.filter(inside)[0]}. Say whether it holds for them "
+                "with --set blanks=above or --set blanks=unknown."
             )
+    cells = cells.forward_fill() if blanks == "above" else cells
     return Column(name, stated.quantity, authority=DEFAULT), cells
 
 
 def reconcile(
-    stated: Stated, values: pl.Series, column: str, headings: Sequence[int], problems: Problems
+    stated: Stated, values: pl.Series, column: str, table: Table, problems: Problems
 ) -> pl.Series:
     """A column's values, whose gaps a title fills if the others agree with it."""
-    for inside, said in stated.spans(problems.rows, headings):
+    for inside, said in stated.spans(table):
         numbers = [s.number for _, s in said if s.number is not None]
         own = values.filter(inside).drop_nulls()
         matches = [agree(stated.quantity, own, number, loosely=True) for number in numbers]

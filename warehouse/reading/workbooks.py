@@ -8,6 +8,9 @@ import posixpath
 import re
 import zlib
 from collections.abc import Iterator
+from html import unescape
+from itertools import groupby
+from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
@@ -31,6 +34,22 @@ _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _BEFORE, _AFTER = r"[>≥<≤]=?", r"[^\W\d]|[%‰°+*→]"
 _ODS_CELL = re.compile(rb"<table:table-cell ([^>]*[^/>])>(\s*<text:p>([^<]*))?")
 _DAMAGED = (BadZipFile, KeyError, zlib.error, ElementTree.ParseError, fastexcel.FastExcelError)
+
+
+class Section(NamedTuple):
+    """How a number format shows the values that meet its condition, if it has one."""
+
+    comparison: str
+    bound: float
+    before: str
+    factor: int
+    after: str
+
+    def show(self, numbers: pl.Series) -> pl.Expr:
+        signs = {"<": numbers < self.bound, "=": numbers == self.bound, ">": numbers > self.bound}
+        applies = pl.any_horizontal(signs[sign] for sign in self.comparison or signs)
+        digits = (numbers * self.factor).round_sig_figs(12).cast(pl.String).str.strip_suffix(".0")
+        return pl.when(applies).then(self.before + digits + self.after)
 
 
 def read_sheets(file_name: str, content: bytes) -> list[Grid]:
@@ -145,6 +164,7 @@ def _xlsx_sheets(file_name: str, content: bytes, archive: ZipFile) -> Iterator[G
             hidden=entry.get("state", "visible") != "visible",
             hidden_rows=[int(row) for row in _HIDDEN_ROW.findall(xml)],
             comments=_comments(archive, members[link]),
+            texts=_texts(archive, members[link], xml),
         )
 
 
@@ -162,16 +182,16 @@ class _Cells:
         empty = pl.Series(dtype=pl.String).clear(self.height)
         return self.columns.setdefault(_column_number(letters), empty)
 
-    def show(self, xml: bytes, formats: dict[tuple[str, int, str], list[int]]) -> None:
+    def show(self, xml: bytes, formats: dict[tuple[Section, ...], list[int]]) -> None:
         """A cell shown as 0.6% holds 0.006, and one shown as >100000 holds 100000."""
-        for (before, factor, after), styles in formats.items():
+        for sections, styles in formats.items():
             numbered = "|".join(map(str, styles)).encode()
             styled = rb'(?=[^>]* s="(?:%s)")(?![^>]* t="(?:s|str|inlineStr|b)")[^>]*[^/>]>'
             for letters, rows in _by_column(re.findall(_CELL + styled % numbered, xml)).items():
                 cells = self.column(letters)
-                numbers = (cells[rows].cast(pl.Float64, strict=False) * factor).round_sig_figs(12)
-                shown = before + numbers.cast(pl.String).str.strip_suffix(".0") + after
-                cells.scatter(rows, shown.fill_null(cells[rows]))
+                numbers = cells[rows].cast(pl.Float64, strict=False)
+                shown = pl.select(pl.coalesce(*(s.show(numbers) for s in sections), cells[rows]))
+                cells.scatter(rows, shown.to_series())
 
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame({str(number): self.columns[number] for number in sorted(self.columns)})
@@ -220,7 +240,17 @@ def _comments(archive: ZipFile, member: str) -> dict[int, str]:
     return {row: "; ".join(parts) for row, parts in texts.items()}
 
 
-def _formats(archive: ZipFile) -> dict[tuple[str, int, str], list[int]]:
+def _texts(archive: ZipFile, member: str, xml: bytes) -> list[str]:
+    """The lines of a sheet's text boxes, and its page header and footer without their codes."""
+    drawings = map(archive.read, _links(archive, member, "/drawing").values())
+    paragraphs = (p for part in drawings for p in ElementTree.fromstring(part).iterfind(".//{*}p"))
+    margins = re.findall(rb"<(?:\w+:)?odd(?:Header|Footer)>([^<]*)", xml[-100_000:])
+    printed = (re.sub(r'&(?:"[^"]*"|K\w{6}|\d+|\w)', " ", unescape(m.decode())) for m in margins)
+    texts = [*("".join(p.itertext()) for p in paragraphs), *printed]
+    return [text.strip() for text in texts if text.strip() not in {"", "Page"}]
+
+
+def _formats(archive: ZipFile) -> dict[tuple[Section, ...], list[int]]:
     """The styles that show a number with something before it, a factor, or something after it."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
@@ -229,17 +259,30 @@ def _formats(archive: ZipFile) -> dict[tuple[str, int, str], list[int]]:
         entry.attrib["numFmtId"]: entry.attrib["formatCode"]
         for entry in styles.iterfind("{*}numFmts/{*}numFmt")
     }
-    formats: dict[tuple[str, int, str], list[int]] = {}
+    formats: dict[tuple[Section, ...], list[int]] = {}
     for index, entry in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-        if (shown := _shown(codes.get(entry.get("numFmtId", ""), "0"))) != ("", 1, ""):
-            formats.setdefault(shown, []).append(index)
+        sections = _sections(codes.get(entry.get("numFmtId", ""), "0"))
+        if any(section[2:] != ("", 1, "") for section in sections):
+            formats.setdefault(sections, []).append(index)
     return formats
 
 
-def _shown(code: str) -> tuple[str, int, str]:
+def _sections(code: str) -> tuple[Section, ...]:
     """In a format, _x and *x are padding, [x] a colour or a condition, and "x" and \\x are text."""
-    parts = re.findall(r'"[^"]*"|[\\_*].|\[[^]]*]|(?i:general|e[+-])|.', code)
-    parts = parts[: parts.index(";")] if ";" in parts else parts
+    tokens = re.findall(r'"[^"]*"|[\\_*].|\[[^]]*]|(?i:general|e[+-])|.', code)
+    sections = []
+    for is_separator, group in groupby(tokens, lambda token: token == ";"):
+        if not is_separator:
+            parts = [*group]
+            condition = re.search(r"\[([<>=]{1,2})(-?\d+\.?\d*(?:[eE][-+]?\d+)?)]", "".join(parts))
+            comparison, bound = condition.groups() if condition else ("", "0")
+            sections.append(Section(comparison, float(bound), *_shown(parts)))
+            if not condition:
+                break
+    return tuple(sections)
+
+
+def _shown(parts: list[str]) -> tuple[str, int, str]:
     factor = 100 if "%" in parts else 1
     digits = [i for i, part in enumerate(parts) if part.lower() in {"0", "#", "?", "general"}]
     if not digits or {"d", "y", "h", "m", "s"} & {part.lower() for part in parts}:
