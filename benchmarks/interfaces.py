@@ -1,10 +1,11 @@
 """Time each feature through each interface, with peak memory, at three sizes of warehouse.
 
-    python benchmarks/interfaces.py [rebar] [welds] [tenfold] [studies] [full]
+    python benchmarks/interfaces.py [rebar] [welds] [tenfold] [studies] [full] [loads] [campaigns]
 
 `tenfold` is ten jittered copies of the weld points, loaded as simulated. `studies` runs each
-bundled study by default, and `full` the rebar study's whole protocol. All but `full` run if
-none is named.
+bundled study by default, and `full` the rebar study's whole protocol. `loads` serves 200 small
+simulated files in a row, and `campaigns` serves one beside 10,000 simulated campaigns. The first
+four run if none is named. public_data.py says where the public data sets come from.
 """
 
 import os
@@ -22,14 +23,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
+from public_data import published
 from timing import timed
 
 from cyclewise.app.lab import Lab
+from cyclewise.warehouse.datasets import DATASETS, Download
 
-DATA = Path(__file__).parents[2] / "shared/data"
 BAR = {"material": "B460 smooth bar", "slenderness": 8}
-JOINT = {"material": "joint 3"}
 QUICK_REPEATS = 5
+WELD_COLUMNS = [
+    *("material", "campaign", "stress_amplitude_mpa", "cycles", "runout"),
+    *("temperature_c", "load_ratio", "yield_strength_mpa", "tensile_strength_mpa"),
+]
 
 
 class Bench:
@@ -44,7 +49,7 @@ class Bench:
 
     def command(self, title: str, *arguments: object, repeats: int = 1) -> float:
         """Print the median time, and the peak memory of the command with its workers."""
-        times, peak = [], np.zeros(2)
+        times, peak, cpu = [], np.zeros(2), sum(os.times()[2:4])
         with ThreadPoolExecutor(1) as watcher:
             for _ in range(repeats):
                 process = self.start(*arguments)
@@ -53,21 +58,16 @@ class Bench:
                 assert status == 0, (self.folder / "log").read_text()
                 times.append(seconds)
                 peak = np.maximum(peak, memory.result())
+        cpu = (sum(os.times()[2:4]) - cpu) / repeats
         show(
             f"command  {title}",
             float(np.median(times)),
-            "RSS {:.2f} GB, PSS {:.2f} GB".format(*peak / 1e9),
+            f"CPU {cpu:.1f} s, " + "RSS {:.2f} GB, PSS {:.2f} GB".format(*peak / 1e9),
         )
         return float(np.median(times))
 
     def python(self, title: str, work: Callable[[], object]) -> None:
         show(f"Python   {title}", min(timed(work)[0] for _ in range(3)))
-
-    def six_tests(self, name: str, path: Path) -> None:
-        loads = np.linspace(120, 250, 6)
-        lives = 1e13 * loads**-3.3 * np.random.default_rng(len(name)).lognormal(0, 0.3, 6)
-        rows = {"material": name, "stress_amplitude_mpa": loads, "cycles": lives.round()}
-        pl.DataFrame(rows | {"simulated": True}).write_csv(path)
 
     def is_served(self, name: str) -> bool:
         query = "from materials where material = ? and tests_not_learned = 0"
@@ -103,26 +103,49 @@ def tenfold(welds: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def warehouse(bench: Bench, tests: pl.DataFrame | None) -> float:
+def simulated_campaigns(count: int, seed: int = 0) -> pl.DataFrame:
+    """Six tests of one new material in each campaign."""
+    rng, names = np.random.default_rng(seed), np.repeat(np.arange(count), 6)
+    loads = np.tile(np.linspace(120, 250, 6), count)
+    lives = 1e13 * loads**-3.3 * rng.lognormal(0, 0.5, count)[names]
+    return pl.DataFrame(
+        {
+            "material": [f"alloy {seed}-{name}" for name in names],
+            "campaign": [f"campaign {seed}-{name}" for name in names],
+            "stress_amplitude_mpa": loads,
+            "cycles": (lives * rng.lognormal(0, 0.3, len(names))).round(),
+            "simulated": True,
+        }
+    )
+
+
+def fill(bench: Bench, tests: pl.DataFrame | None) -> float:
     """Return the time to load, clean, fit and publish."""
     seconds = bench.command("new workspace", "study")
     (bench.lab.workspace.studies / "bimetallic-bars.toml").unlink()
     if tests is not None:
-        tests.write_csv(bench.folder / "welds.csv")
-        seconds = bench.command("load, clean, publish", "load", "welds.csv")
+        tests.write_csv(bench.folder / "tests.csv")
+        seconds = bench.command("load, clean, publish", "load", "tests.csv")
     seconds += bench.command("fit, check, publish", "run")
     bench.command("run with nothing stale", "run")
-    answers(bench, BAR if tests is None else JOINT)
-    new_tests(bench)
     return seconds
 
 
-def answers(bench: Bench, condition: dict) -> None:
-    load, unit, size = (
-        ("strain_amplitude", "fraction", 0.02)
-        if condition is BAR
-        else ("stress_amplitude_mpa", "MPa", 60.0)
-    )
+def many_loads(bench: Bench, count: int = 200) -> None:
+    """In one process, so the times leave out starting Python, dbt and Dagster."""
+    fill(bench, None)
+    times = []
+    for number in range(1, count + 1):
+        seconds = timed(partial(bench.lab.load, simulated_campaigns(1, number)))[0]
+        times.append(seconds + timed(bench.lab.run)[0])
+        if number % 25 == 0:
+            size = sum(p.lstat().st_size for p in bench.lab.workspace.root.rglob("*")) / 1e6
+            title = f"Python   load and run, median up to load {number}"
+            show(title, float(np.median(times[-25:])), f"{size:.0f} MB on disk")
+
+
+def answers(bench: Bench) -> None:
+    condition, load, unit, size = BAR, "strain_amplitude", "fraction", 0.02
     asked = [text for name, value in condition.items() for text in (f"--{name}", value)]
     history = np.random.default_rng(0).normal(0, size / 4, 1_000_000)
     pl.DataFrame({"history": history}).write_csv(bench.folder / "history.out", include_header=False)
@@ -136,6 +159,10 @@ def answers(bench: Bench, condition: dict) -> None:
     quick("status", "status")
     quick("predict", "predict", *asked, "--set", f"{load}={size}")
     quick("curve", "curve", *asked)
+    batch = {load: [0.01, 0.01, 0.02, 0.02, 0.03], "cycles": [300, 340, 45, 50, 17]}
+    pl.DataFrame(batch | condition).write_csv(bench.folder / "batch.csv")
+    quick("curve --tests", "curve", "--tests", "batch.csv", *asked)
+    quick("evaluate", "evaluate", "batch.csv")
     bench.command("predict, 100,000 conditions", "predict", "conditions.csv", "--format", "csv")
     bench.command("plan", "plan", *asked, "--loads", size / 2, size)
     bench.command("damage, a million samples", "damage", "history.out", "--unit", unit, *asked)
@@ -154,22 +181,22 @@ def answers(bench: Bench, condition: dict) -> None:
 
 
 def new_tests(bench: Bench) -> None:
-    bench.six_tests("by cron", bench.lab.workspace.inbox / "cron.csv")
+    """Each time includes the three seconds for which a file must lie unchanged in the inbox."""
+    simulated_campaigns(1, seed=1).write_csv(bench.lab.workspace.inbox / "cron.csv")
     bench.command("six new tests, until served", "run")
-    assert bench.is_served("by cron")
+    assert bench.is_served("alloy 1-0")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = bench.start("ui", "--port", port)
     try:
         wait_for(lambda: "Serving" in (bench.folder / "log").read_text())
-        bench.six_tests("by the sensor", bench.lab.workspace.inbox / "sensor.csv")
+        simulated_campaigns(1, seed=2).write_csv(bench.lab.workspace.inbox / "sensor.csv")
         show(
             "UI       six new tests, until served",
-            wait_for(lambda: bench.is_served("by the sensor")),
+            wait_for(lambda: bench.is_served("alloy 2-0")),
         )
     finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
+        server.terminate()
         server.wait()
 
 
@@ -183,15 +210,14 @@ def wait_for(condition: Callable[[], bool]) -> float:
 
 def studies(bench: Bench) -> None:
     bench.command("first run: bimetallic-bars", "run")
-    for dataset, study, file in (
-        ("simulated-hot-steel", "simulated-hot-steel", None),
-        ("superalloy-lcf", "superalloy-temperature", "superalloy/EnlargedDataset_Raw.txt"),
-        ("welded-joints", "steel-weld-temperature", "welds/Weld-Fatigue-Database.xlsx"),
-    ):
-        if not file or DATA.is_dir():
-            source = ("--file", DATA / file) if file else ()
+    for dataset in ("simulated-hot-steel", "superalloy-lcf", "welded-joints"):
+        if published(dataset) is not None:
+            files = Path(os.environ.get("CYCLEWISE_DATA", "")).rglob(DATASETS[dataset].file_name)
+            is_download = isinstance(DATASETS[dataset].home, Download)
+            file = next(files, None) if is_download else None
+            source = ("--file", file.resolve()) if file else ()
             bench.command(f"datasets add {dataset}", "datasets", "add", dataset, *source)
-            bench.command(f"run: {study}", "run")
+            bench.command(f"run: the study of {dataset}", "run")
 
 
 def main(names: list[str]) -> None:
@@ -204,16 +230,18 @@ def main(names: list[str]) -> None:
                 studies(bench)
             elif name == "full":
                 bench.command("run --full: bimetallic-bars", "run", "--full")
-            elif name == "rebar":
-                warehouse(bench, None)
-            elif DATA.is_dir():
-                welds = pl.read_csv(DATA / "welds/tests.csv", infer_schema_length=None)
-                totals[name] = warehouse(bench, tenfold(welds) if name == "tenfold" else welds)
-            else:
-                print("  skipped: the public data sets are not in ../shared/data")
-    if len(totals) == 2:
-        ratio = totals["tenfold"] / totals["welds"]
-        print(f"Ten times the tests take {ratio:.1f} times as long (goal: at most 12)")
+            elif name == "loads":
+                many_loads(bench)
+            elif name == "campaigns":
+                fill(bench, simulated_campaigns(10_000))
+                new_tests(bench)
+            elif name == "rebar" or (welds := published("welded-joints")) is not None:
+                tests = None if name == "rebar" else welds.select(WELD_COLUMNS)
+                totals[name] = fill(bench, tenfold(tests) if name == "tenfold" else tests)
+                answers(bench)
+                new_tests(bench)
+    if {"welds", "tenfold"} <= totals.keys():
+        print(f"Ten times the tests take {totals['tenfold'] / totals['welds']:.1f} times as long")
 
 
 if __name__ == "__main__":
