@@ -50,7 +50,10 @@ def sensors(workspace: Workspace) -> list[dg.SensorDefinition]:
         """Keeps the partitions, and the checks on files and staleness, true between runs."""
         tidy(context.instance, workspace)
         found = [check.find(workspace) for check in CHECKS]
-        keys = [digest(str(faults)) for faults in found]
+        # A run that ends early leaves the checks that it planned without a result.
+        ended_early = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+        runs = context.instance.get_runs(dg.RunsFilter(statuses=ended_early), limit=1)
+        keys = [digest(str(faults), *(run.run_id for run in runs)) for faults in found]
         before = (context.cursor or "").split()
         return dg.SensorResult(
             asset_events=[

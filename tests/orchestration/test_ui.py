@@ -53,7 +53,7 @@ def check_passes(user, asset, name):
     with instance_of(user) as instance:
         key = dg.AssetCheckKey(dg.AssetKey(asset), name)
         record = instance.get_latest_asset_check_evaluation_record(key)
-    return record and record.evaluation and record.evaluation.passed
+    return record and getattr(record.evaluation, "passed", None)
 
 
 def is_alive(process):
