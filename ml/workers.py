@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -171,15 +170,3 @@ def _dask(scheduler: str) -> Iterator[_Pool]:
             ) from error
         except CancelledError as error:
             raise unusable("it stopped or cancelled the tasks") from error
-
-
-def end_with_parent() -> None:
-    """Exit soon after the parent process does, even if it is killed outright."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(POLL_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
