@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from cyclewise.app.known_materials import Known
-from cyclewise.app.question import Question, without_static_lives
+from cyclewise.app.question import Question
 from cyclewise.ml.answers.caveats import caveats
 from cyclewise.ml.answers.same_curve import descriptors_of, on_curve
+from cyclewise.ml.answers.static_failure import without_static_lives
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.life.coordinates import ORDINARY
 from cyclewise.ml.life.inputs import HEAT, LOAD_OF, SERIES, decode

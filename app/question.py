@@ -14,8 +14,8 @@ from cyclewise.ml.answers.constants import Constants, fit_constants
 from cyclewise.ml.answers.curve import AllowableLoad, allowable_load, fractures_below, life_curve
 from cyclewise.ml.answers.drawn import as_html
 from cyclewise.ml.answers.same_curve import on_curve
+from cyclewise.ml.answers.static_failure import without_static_lives
 from cyclewise.ml.classical.programme import Probabilities
-from cyclewise.ml.damage.rules import BREAKS_AT_ONCE
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.inputs import HEAT, SERIES, decode
 from cyclewise.ml.tested_curves import POINTS, loads_around
@@ -29,14 +29,6 @@ if TYPE_CHECKING:
     from cyclewise.ml.figures.canvas import Picture
 
 LoadRange = tuple[float, float]
-
-
-def without_static_lives(lives: pl.DataFrame) -> pl.DataFrame:
-    """A cycle that breaks the material at once has no life to show, and is not survived."""
-    shown = (
-        pl.when(~BREAKS_AT_ONCE).then(pl.col("^cycles_(median|lower|upper|design)$")).name.keep()
-    )
-    return lives.with_columns(shown, pl.selectors.matches("^survival$") * ~BREAKS_AT_ONCE)
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from cyclewise.ml.answers.static_failure import without_static_lives
 from cyclewise.ml.life.inputs import LOAD_OF, SERIES
 from cyclewise.ml.life.model import LifeModel
 
@@ -28,7 +29,7 @@ def tested_curves(model: LifeModel, tests: pl.DataFrame) -> pl.DataFrame:
         pl.when(control=control).then(loads).alias(load) for control, load in LOAD_OF.items()
     )
     return points.hstack(
-        model.assess(points).select(
+        without_static_lives(model.assess(points)).select(
             pl.selectors.starts_with("cycles_"), "extrapolated", "static_failure"
         )
     )

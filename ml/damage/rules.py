@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.answers.conditions import CONTROL_OF, at_loads, own_tests
+from cyclewise.ml.answers.static_failure import BREAKS_AT_ONCE
 from cyclewise.ml.classical.programme import Probabilities
 from cyclewise.ml.life import CEILING, FLOOR
 from cyclewise.ml.life.inputs import RATIO_OF
@@ -26,8 +27,6 @@ UNTESTED_LOAD, UNTESTED_MEAN = 4, 5
 # The effect of the mean levels off where the peak is this many amplitudes, at a ratio of 0.94. No
 # correction is known to hold beyond, where it would let a vanishing ripple do damage.
 MOST_PEAK = 32
-# Tests can outlast a nominal peak above the tensile strength, as in bending.
-BREAKS_AT_ONCE = pl.col("static_failure") & pl.col("extrapolated")
 
 
 def capped_mean(amplitude: np.ndarray, mean: np.ndarray) -> np.ndarray:

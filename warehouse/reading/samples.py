@@ -21,6 +21,7 @@ from cyclewise.warehouse.reading.text import HEAD_ROWS, split_blocks
 from cyclewise.warehouse.reading.units import is_unit
 
 MOST_COLUMNS = 10_000
+JUDGED_COLUMNS = 50
 BLOCK_CELLS = 2_000_000
 _GAP = re.compile(r"-?nan|-?inf|n/a|#\S+[!?A]|#error", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?")
@@ -208,6 +209,7 @@ def _is_sample(row: Row) -> bool:
 
 def _first_sample(head: list[tuple[str | None, ...]]) -> int | None:
     """The first row with numbers in the columns where most rows have them."""
+    head = [row[:JUDGED_COLUMNS] for row in head]
     shapes = [tuple(map(is_number, row)) if _is_sample(row) else () for row in head]
     if not any(shapes):
         return None
