@@ -16,7 +16,7 @@ import cyclewise.warehouse
 from cyclewise.ml import LifeModel
 from cyclewise.ml.answers.batch import AS_GOOD, TOO_FEW, WORSE, judge_batch
 
-BATCHES = int(sys.argv[1]) if sys.argv[1:] else 200
+BATCHES = int(sys.argv[1]) if sys.argv[1:] else 100
 RANDOM = np.random.default_rng(0)
 REBAR = pl.read_csv(
     Path(cyclewise.warehouse.__file__).parent / "data/rebar.csv", infer_schema_length=None
@@ -58,6 +58,18 @@ def set_aside(draws: int = 10) -> None:
         print(f"{len(found)} sets of 5 real tests, lives times {ratio:g}: {shares(found)}")
 
 
+def heats_set_aside() -> None:
+    """Each heat of a material that has several, against the others. Some may really be worse."""
+    model, verdicts = LifeModel().fit(REBAR), []
+    for tests in REBAR.partition_by("material"):
+        heats = tests.partition_by("campaign", "diameter_mm", "yield_strength_mpa")
+        for index, heat in enumerate(heats if len(heats) > 1 else []):
+            others = pl.concat(heats[:index] + heats[index + 1 :])
+            rest = model.update(others, replacing=[tests["material"][0]])
+            verdicts.append(judge_batch(rest, heat).verdict)
+    print(f"{len(verdicts)} real heats, each against its material's others: {shares(verdicts)}")
+
+
 def main() -> None:
     bar = {"material": "B460 smooth bar", "control": "strain", "slenderness": 8.0}
     strains = {"strain_amplitude": [0.015, 0.02, 0.03, 0.04, 0.05]}
@@ -70,6 +82,7 @@ def main() -> None:
     for step in (4, 2):
         simulated("A simulated weld", model, weld[::step], stop=2e6)
     set_aside()
+    heats_set_aside()
 
 
 if __name__ == "__main__":
