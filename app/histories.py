@@ -6,12 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from cyclewise.app.output import remark
 from cyclewise.ml.damage.loadings import Counted, Loading, Sampled, from_array
 from cyclewise.ml.errors import ModelError
 from cyclewise.warehouse.reading.history import History, read_history
-from cyclewise.warehouse.reading.signal_units import header_kind
-from cyclewise.warehouse.reading.spectra import Spectrum
+from cyclewise.warehouse.reading.signal_units import header_kind, is_time
+from cyclewise.warehouse.reading.spectra import Spectrum, role_of
 from cyclewise.warehouse.reading.spool import Spool
 
 Record = History | Spectrum
@@ -36,6 +38,8 @@ def read_records(sources: Sequence[Any], columns: Sequence[str], unit: str | Non
 def as_loadings(
     given: Any, quantity: str, columns: Sequence[str], unit: str | None, axis: int | None
 ) -> list[Loading]:
+    if isinstance(given, Mapping) and any(is_time(str(k)) or role_of(str(k)) for k in given):
+        given = pl.DataFrame({str(name): cells for name, cells in given.items()}, strict=False)
     if isinstance(given, Mapping):
         return [
             replace(loading, name=str(name) if len(own) == 1 else f"{name}, {loading.name}")

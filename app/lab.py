@@ -20,7 +20,14 @@ from cyclewise.ml.life.inputs import LOAD_OF
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.mappings import kept_layouts
 from cyclewise.warehouse.publishing import query_published, read_published
-from cyclewise.warehouse.reading import LabFile, Options, field_named, read_questions, read_tests
+from cyclewise.warehouse.reading import (
+    LabFile,
+    Options,
+    field_named,
+    read_condition,
+    read_questions,
+    read_tests,
+)
 from cyclewise.warehouse.reading.files import Source
 from cyclewise.warehouse.vocabulary import FIELDS, RATIOS
 
@@ -168,9 +175,13 @@ class Lab:
     ) -> pl.DataFrame:
         """The conditions as completed from their materials' tests, and their lives, in order.
 
-        With `cycles`, `survival` is the chance that a new specimen outlasts them.
+        A dict is one condition. With `cycles`, `survival` is the chance of outlasting them.
         """
-        if mapping or settings or not _is_in_vocabulary(conditions):
+        if isinstance(conditions, Mapping):
+            conditions = read_condition(
+                self._options(None, {**conditions, **(settings or {})}).settings
+            )
+        elif mapping or settings or not _is_in_vocabulary(conditions):
             read = read_questions(conditions, self._options(mapping, settings))
             conditions = read.conditions
             _tell(read.remarks)

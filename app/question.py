@@ -17,6 +17,7 @@ from cyclewise.ml.answers.same_curve import on_curve
 from cyclewise.ml.answers.static_failure import without_static_lives
 from cyclewise.ml.classical.programme import Probabilities
 from cyclewise.ml.errors import ModelError
+from cyclewise.ml.life import CEILING
 from cyclewise.ml.life.inputs import HEAT, SERIES, decode
 from cyclewise.ml.tested_curves import POINTS, loads_around
 from cyclewise.warehouse.vocabulary import CONDITIONS, FIELD_TABLE
@@ -219,7 +220,7 @@ class Question:
             **vars(plan),
             question=self,
             varied=(*(vary or ()),),
-            **self._labels(self.caveats_at(plan.tests)),
+            **self._labels(self.caveats_at(plan.tests.select(*SERIES, "control", self.load))),
         )
 
     def damage(
@@ -249,7 +250,7 @@ class Question:
             self.model, self.condition, self.load, loadings, self._probabilities, settings
         )
         caveats = (
-            self.caveats_at(damage.largest_cycle)
+            self.caveats_without_lives(damage.largest_cycle)
             if damage.largest_amplitude
             else filter(None, [self.note])
         )
@@ -257,7 +258,7 @@ class Question:
 
     def evaluate(self, slope: float | None = None, cycles: float | None = None) -> "Evaluation":
         """The classical evaluation of `own_tests`. With a fixed `slope`, loads are ranges."""
-        from cyclewise.ml.answers.evaluation import evaluate_curve
+        from cyclewise.ml.answers.evaluation import LIFE_MODEL, evaluate_curve
 
         if (tests := self.own_tests).is_empty():
             raise ModelError(
@@ -275,7 +276,15 @@ class Question:
         )
         pooled = [name for name in ("campaign", *HEAT) if tests[name].drop_nulls().n_unique() > 1]
         notes = [f"The tests differ in {', '.join(pooled)}, and are pooled."] * bool(pooled)
-        return replace(found, **self._labels([*filter(None, [self.note]), *notes, *found.notes]))
+        # The life model's rows rest on more than these tests, and need its own caveats.
+        strengths = found.table.filter(
+            pl.col("quantity").str.contains("amplitude|range"), method=LIFE_MODEL
+        )
+        caveats = self.caveats_on_strengths(strengths["value"].to_numpy() / (2 if slope else 1))
+        own = [f"Life model: {text}" for text in caveats if text != self.note]
+        return replace(
+            found, **self._labels([*filter(None, [self.note]), *notes, *found.notes, *own])
+        )
 
     def compare(self, other: "Question", cycles: Sequence[float] = ()) -> "Comparison":
         """This curve, A, against another, B. By default, at lives that both were tested to."""
@@ -283,15 +292,17 @@ class Question:
 
         found = compare_curves(self, other, cycles, self.level)
         ratio, middle = found.table["strength_ratio"].sqrt(), found.table[self.load]
+        sides = {"A": (self, middle * ratio), "B": (other, middle / ratio)}
         notes = [
-            *self.caveats((middle * ratio).to_numpy()),
-            *other.caveats((middle / ratio).to_numpy()),
+            f"{side}: {text}"
+            for side, (one, loads) in sides.items()
+            for text in one.caveats_on_strengths(loads.to_numpy())
         ]
         title = " against ".join(
             dict.fromkeys(q.condition["material"][0] or "a new material" for q in (self, other))
         )
         simulated = self.simulated or other.simulated
-        return replace(found, title=title, simulated=simulated, notes=tuple(dict.fromkeys(notes)))
+        return replace(found, title=title, simulated=simulated, notes=tuple(notes))
 
     def caveats(self, loads: conditions.Loads) -> list[str]:
         """What must be said next to an answer at these loads."""
@@ -299,6 +310,15 @@ class Question:
 
     def caveats_at(self, points: pl.DataFrame) -> list[str]:
         return [*filter(None, [self.note]), *caveats(self.model, points)]
+
+    def caveats_on_strengths(self, loads: conditions.Loads) -> list[str]:
+        """A strength rests on the whole curve, so a misfit at any of its tests bears on it."""
+        loads = np.unique([*loads, *self.own_tests[self.load]])
+        return self.caveats_without_lives(conditions.at_loads(self.condition, self.load, loads))
+
+    def caveats_without_lives(self, points: pl.DataFrame) -> list[str]:
+        """For an answer that shows no lives, and so needs no word on their ceiling."""
+        return [text for text in self.caveats_at(points) if f"{CEILING:g} cycles" not in text]
 
     def picture(
         self,

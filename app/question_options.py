@@ -112,7 +112,10 @@ class Given:
         unsaid = {
             n: text for n, text in offered.items() if (field_named(n) or n.lower()) not in stated
         }
-        return lab.read(path, self.mapping, unsaid) if {*unsaid} - _FILE_ONLY else file
+        if not (described := [f"{n}={text}" for n, text in unsaid.items() if n not in _FILE_ONLY]):
+            return file
+        remark(f"{file.name}: every test is taken to have {', '.join(described)}.")
+        return lab.read(path, self.mapping, unsaid)
 
 
 def _stated(file: LabFile) -> set[str]:

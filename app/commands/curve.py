@@ -88,7 +88,9 @@ def _print_allowable(question: Question, load: AllowableLoad, output_format: str
         "confidence": question.confidence,
         "extrapolates_in": load.extrapolates_in,
     }
-    notes = question.caveats([load.design, load.median or load.design])
+    notes = question.caveats_on_strengths([load.design, load.median or load.design])
+    if load.median is None:
+        notes.append("The median strength is not given, as its peak is above the static strength.")
     print_answer(question, pl.DataFrame([row]), notes, output_format)
 
 

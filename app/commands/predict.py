@@ -16,7 +16,6 @@ from cyclewise.app.question_options import (
     version_option,
 )
 from cyclewise.ml.life.inputs import LOAD_OF
-from cyclewise.warehouse.reading import read_condition
 from cyclewise.warehouse.workspace import Workspace
 
 
@@ -65,9 +64,7 @@ def command(
     else:
         if not test_files:
             given.refuse_reading_options()
-        lives = given.with_tests(lab, test_files).predict(
-            read_condition(given.asked), level, **chosen
-        )
+        lives = given.with_tests(lab, test_files).predict(given.asked, level, **chosen)
     if output_format != "table":
         print_frame(lives, output_format)
         return

@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from cyclewise.ml.answers.caveats import caveats
 from cyclewise.ml.answers.drawn import Drawn
 from cyclewise.ml.errors import ModelError
-from cyclewise.ml.life.inputs import HEAT, LOAD_OF
+from cyclewise.ml.life.coordinates import is_batch
+from cyclewise.ml.life.inputs import HEAT, LOAD_OF, decode, encode, read_curves
 from cyclewise.ml.life.model import LifeModel
 
 if TYPE_CHECKING:
     from cyclewise.ml.figures.canvas import Picture
 
 AS_GOOD, WORSE, TOO_FEW = "as good", "worse", "too few tests to tell"
-# The chance that an ordinary batch is called worse, and that one of its specimens is singled out.
+# The chance that an ordinary batch is called worse, and that some of its specimens are singled out.
 FALSE_ALARM, FALSE_OUTLIER = 0.05, 0.01
 # To be as good, a batch must show that it has more than this share of the material's life.
 LEAST_RATIO = 0.5
@@ -119,8 +121,7 @@ def judge_batch(
     judged = tests[np.unique(np.linspace(0, tests.height - 1, MOST_TESTS).round().astype(int))]
     flags = judged.get_column("runout", default=pl.Series([False] * len(judged)))
     runout = flags.cast(pl.Boolean).fill_null(False).to_numpy()
-    # A batch's own low strength must not excuse its short lives.
-    rows = judged.drop({*HEAT} - {"diameter_mm"}, strict=False)
+    rows = _anonymous(judged, LOAD_OF[control])
     residuals = _Residuals.of(model, rows, LOAD_OF[control], runout, known["campaign"].n_unique())
 
     offsets, measured, ordinary = residuals.profiles()
@@ -135,17 +136,21 @@ def judge_batch(
     shown, _ = interval(measured, FALSE_ALARM)
     _, most = interval(ordinary, FALSE_ALARM)
     is_better = interval(ordinary, FALSE_OUTLIER)[0] > 1
-    outlier = residuals.outlier()
+    short = judged["cycles"].gather(residuals.far_short(best)).sort()
+    lives = ", ".join(f"{life:,.0f}" for life in short.head(5))
+    points = model.predict(rows)["extrapolates_in"].str.split(", ").explode().unique().sort()
+    untested = [name for name in points if name and name not in (*LOAD_OF.values(), "slope")]
     if most < 1:
         verdict, reason = WORSE, "That is short of the usual spread between batches."
-    elif outlier is not None:
-        verdict, reason = (
-            TOO_FEW,
-            (
-                f"The specimen that broke at {judged['cycles'][outlier]:,.0f} cycles fell far "
-                "short of the material: find its cause, and test more."
-            ),
-        )
+    elif len(short) > 1:
+        verdict = WORSE
+        reason = f"But {len(short)} of them broke far short of the material, at {lives} cycles."
+    elif len(short):
+        verdict = TOO_FEW
+        reason = f"One broke far short, at {lives} cycles: find the cause, and test more."
+    elif shown <= least_ratio and untested:
+        verdict = TOO_FEW
+        reason = f"The material has no tests with this {' or '.join(untested)} to compare with."
     elif shown <= least_ratio:
         verdict, reason = TOO_FEW, f"They cannot rule out {least_ratio:g} times the life."
     elif tests.height < LEAST_TESTS:
@@ -172,9 +177,21 @@ def judge_batch(
         upper,
         residuals.usual_ratio(),
         level,
-        surprising=verdict == WORSE or is_better or outlier is not None,
+        surprising=verdict == WORSE or is_better or len(short) > 0,
         title=material,
-        notes=tuple(sampled),
+        notes=(*sampled, *(text for text in caveats(model, rows) if untested)),
+    )
+
+
+def _anonymous(tests: pl.DataFrame, load: str) -> pl.DataFrame:
+    """The tests without their heat's name and strengths, which must not excuse short lives."""
+    curves = read_curves(tests)
+    descriptors = [
+        encode({name: value for name, value in decode(text).items() if not is_batch(name)})
+        for text in curves["descriptors"]
+    ]
+    return curves.drop("campaign", *({*HEAT} - {"diameter_mm"})).with_columns(
+        *tests[load, "cycles"], descriptors=pl.Series(descriptors, dtype=pl.String)
     )
 
 
@@ -242,14 +259,22 @@ class _Residuals:
         deviation = np.sqrt(1 / (1 / self.own).sum() + self.shared_by_new)
         return float(10 ** (_NORMAL.inv_cdf(FALSE_ALARM) * deviation))
 
-    def outlier(self) -> int | None:
-        """The shortest fracture, if it is rarer than FALSE_OUTLIER among this many tests.
+    def far_short(self, offset: float) -> np.ndarray:
+        """The shortest fractures, if an ordinary batch would hardly ever have so many so short.
 
+        That batch has this one's `offset`, from the weakest ordinary one up to the material's.
+        The number below each fracture is binomial, and FALSE_OUTLIER is shared among the tests.
         The logistic distribution stands in for the normal, as real lives have longer tails.
         """
-        z = np.where(self.runout, np.inf, self.values / np.sqrt(self.own + self.shared_by_new))
-        is_rare = z.min() * np.pi / np.sqrt(3) < np.log(FALSE_OUTLIER / len(z))
-        return int(z.argmin()) if is_rare else None
+        from scipy.special import bdtrc, expit
+
+        weak = _NORMAL.inv_cdf(FALSE_ALARM) * np.sqrt(self.shared_by_new)
+        z = np.where(
+            self.runout, np.inf, (self.values - np.clip(offset, weak, 0)) / np.sqrt(self.own)
+        )
+        order, count = np.argsort(z), len(z)
+        chances = bdtrc(np.arange(count), count, expit(z[order] * np.pi / np.sqrt(3)))
+        return order[: chances.argmin() + 1] if chances.min() < FALSE_OUTLIER / count else order[:0]
 
 
 def _slopes(

@@ -178,6 +178,11 @@ def _limits(found: Findings, cycles: float, probabilities: Probabilities) -> Non
         fitted = random_limit(found.tests, cycles)
         found.estimates[RANDOM_LIMIT] = fitted.estimates(cycles, probabilities)
         found.curves[RANDOM_LIMIT] = fitted.strength
+        if cycles > (longest := found.tests.cycles.max()):
+            found.notes.append(
+                f"The {RANDOM_LIMIT} is extrapolated to {cycles:,.0f} cycles: the longest test "
+                f"lasted {longest:,.0f}."
+            )
     with found.attempt(STAIRCASE):
         found.estimates[STAIRCASE] = dixon_mood(found.tests)
         if not found.estimates[STAIRCASE][-1].quantity.startswith("strength_sd"):

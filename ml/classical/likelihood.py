@@ -31,7 +31,13 @@ class Maximum:
     value: float
 
     def bound(
-        self, quantity: float, equation: Smooth, z: float, span: tuple[float, float], step: float
+        self,
+        quantity: float,
+        equation: Smooth,
+        z: float,
+        span: tuple[float, float],
+        step: float,
+        start: np.ndarray | None = None,
     ) -> float | None:
         """The profile-likelihood bound on a quantity at the normal deviate z, or None if open.
 
@@ -49,7 +55,7 @@ class Maximum:
             return value - self.value + z**2 / 2, np.append(gradient, 0)
 
         # At the maximum the likelihood has no gradient to steer by, so the search starts beside it.
-        start = np.append(self.parameters, quantity + z * step / 4)
+        start = np.append(self.parameters if start is None else start, quantity + z * step / 4)
         found = minimize(
             lambda point: (direction @ point, direction),
             start / scale,

@@ -42,8 +42,14 @@ class RandomLimit:
 
         estimate = np.log(self.strength(cycles, failed) / self.highest_load)
         span = (estimate - 2, estimate + 2)
-        found = self.maximum.bound(estimate, equation, ndtri(probability), span, 0.01)
-        return None if found is None else float(self.highest_load * np.exp(found))
+        # The likelihood is flat in a small ln σγ, so the search also starts from a larger one.
+        wider = self.maximum.parameters + np.array([0, 0, 0, 0, 1.0])
+        wider[4] = np.clip(wider[4], np.log(0.03), _BOX[4][1])
+        z, starts = ndtri(probability), (self.maximum.parameters, wider)
+        bounds = [self.maximum.bound(estimate, equation, z, span, 0.01, start) for start in starts]
+        if not (found := [bound for bound in bounds if bound is not None]):
+            return None
+        return float(self.highest_load * np.exp(max(found) if z > 0 else min(found)))
 
     def estimates(self, cycles: float, probabilities: Probabilities) -> list[Estimate]:
         top, beta1, log_sigma, mu, log_sigma_limit = self.maximum.parameters
@@ -70,6 +76,8 @@ class RandomLimit:
 def random_limit(tests: Programme, cycles: float) -> RandomLimit:
     """Fit by maximum likelihood, to state the strength at `cycles`."""
     fractures = tests.fractures
+    if not tests.runout.any():
+        raise Unsupported("no specimen ran out.")
     if tests.cycles.max() < cycles / 10:
         raise Unsupported(f"no test lasted a tenth of {cycles:,.0f} cycles.")
     if len(fractures) < LEAST_FRACTURES or fractures.levels.max() < 3:
@@ -94,7 +102,7 @@ def random_limit(tests: Programme, cycles: float) -> RandomLimit:
     if not maxima:
         raise Unsupported("its likelihood has no clear maximum on these tests.")
     best = max(maxima, key=lambda maximum: maximum.value)
-    if best.parameters[2] < _BOX[2][0] + 0.01:
+    if any(best.parameters[index] < _BOX[index][0] + 0.5 for index in (2, 4)):
         raise Unsupported("the tests cannot part the scatter of life from that of the limit.")
     straight = censored_regression(tests, 1)[3] - len(fractures) * np.log(np.log(10))
     if chdtrc(2, 2 * max(best.value - straight, 0)) > 0.05:

@@ -115,4 +115,7 @@ def from_array(values: object, axis: int | None = None) -> list[Loading]:
             "each column is a history, or axis=1 if each row is."
         )
     histories = np.ascontiguousarray(np.moveaxis(array, axis or 0, 1))
+    rises = [(np.diff(history) > 0).all() for history in histories[:2]]
+    if histories.shape[1] > 3 and rises == [True, False]:
+        raise ModelError("The array's first history only rises, as time does. Leave it out.")
     return [Sampled(f"history {index}", [history]) for index, history in enumerate(histories)]

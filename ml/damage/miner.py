@@ -128,9 +128,10 @@ class Miner:
         failures = np.zeros(len(self.loadings), bool)
         for has_means in (True, False):
             extremes = [
-                (index, amplitude, mean or 0)
+                (index, amplitude or 1e-6 * abs(mean or 0), mean or 0)
                 for index, loading in enumerate(self.loadings)
-                if loading.has_means == has_means and loading.extent.amplitude > 0
+                if loading.has_means == has_means
+                and (loading.extent.least or loading.extent.greatest)
                 for amplitude, mean in loading.extremes
             ]
             if extremes:

@@ -53,7 +53,7 @@ def test_a_file_answers_without_a_workspace_and_nothing_is_stored(call, tmp_path
     in_python = Lab().with_tests(pd.read_csv(C45)).material().lives([load])
     assert life["cycles_median"] == pytest.approx(curve[7]["cycles_median"])
     assert in_python["cycles_design"][0] == pytest.approx(curve[7]["cycles_design"])
-    assert len(call("plan", "--tests", C45, "-n", 2)) == 2
+    assert [row["note"] for row in call("plan", "--tests", C45, "-n", 2)] == ["", ""]
     assert [path.name for path in tmp_path.iterdir()] == ["curve.svg"]
 
 
@@ -73,8 +73,20 @@ def test_a_file_joins_the_stored_tests_and_none_counts_twice(serving, rebar):
 def test_set_describes_a_file_and_a_fields_option_only_asks(call):
     hot = ("curve", "--tests", C45)
     assert not call(*hot, "--set", "temperature_c=400")[7]["extrapolates_in"]
+    assert "taken to have" in call(*hot, "--set", "temperature_c=400", status=0)
     assert "temperature_c" in call(*hot, "--temperature-c", 400)[7]["extrapolates_in"]
     assert "no tests of" in call("evaluate", C45, "--temperature-c", 400, status=1)
+
+
+def test_a_value_that_has_no_effect_is_named():
+    lab = Lab("no workspace").with_tests(C45)
+    assert "do not record pores" in lab.predict({"σa (MPa)": 300, "pores": 5})["note"][0]
+
+
+def test_the_life_models_rows_in_an_evaluation_carry_its_caveats():
+    unbroken = pl.DataFrame({"stress_amplitude_mpa": [200, 220], "cycles": 1e7, "runout": True})
+    notes = Lab("no workspace").with_tests(unbroken).material().evaluate().notes
+    assert any(note.startswith("Life model: No specimen") for note in notes)
 
 
 def test_frames_with_labs_headers_are_predicted(serving):
@@ -125,8 +137,15 @@ def test_arrays_series_and_frames_give_one_damage_or_a_refusal():
     table = steel.damage(forms).table
     assert {*table["history"]} == {*forms}
     assert [*table["damage_design"]] == pytest.approx([table["damage_design"][0]] * 3, rel=1e-4)
-    for wrong in (history * 1e6, history / 2e5, np.ma.masked_greater(history, 200)):
-        with pytest.raises(ModelError, match=r"stress in MPa|not a number"):
+    assert steel.damage({"range (MPa)": [600], "count": [1e5]}).cycles_counted == 1e5
+    assert steel.damage([800, 800]).static_failure
+    for wrong in (
+        np.c_[np.arange(2000), history],
+        history * 1e6,
+        history / 2e5,
+        np.ma.masked_greater(history, 200),
+    ):
+        with pytest.raises(ModelError, match=r"stress in MPa|not a number|as time"):
             steel.damage(wrong)
 
 

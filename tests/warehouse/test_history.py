@@ -103,6 +103,12 @@ def test_the_unit_picks_the_stress_of_a_recorder(read):
         ("Smax (MPa),R,n\n200,10,1\n", None, None, "both peaks"),
         ("Block,range (MPa),n\nA,about 200,10\nB,100,50\nC,50,90\n", None, None, "row 2"),
         ("range (MPa),applied\n200,10\n100,50\n", None, None, "applied=count"),
+        ("range (MPa),log10 cycles\n200,3\n100,5\n", None, None, "counts in doubt"),
+        ("range (MPa),log N\n200,3\n100,5\n", "2=count", None, "counts in doubt"),
+        ("range (MPa),Cycles\n200,1\n150,2\n100,3\n", None, None, "count the cycles or number"),
+        ("log stress range,n\n2.3,10\n2,50\n", None, "MPa", "is scaled"),
+        ("Stress range (% of max),n\n100,10\n50,50\n", None, "MPa", "is scaled"),
+        ("Strain x 100\n0.01\n-0.04\n0.02\n", None, None, "is scaled"),
         ("", None, None, "no column of numbers"),
     ],
 )
@@ -122,6 +128,15 @@ def test_refusals(read, text, column, unit, cause):
         ("Range (MPa),Mean (MPa),Cycles (thousands)\n200,50,0.01\n100,-50,3\n", None, None),
         ("amplitude (MPa),mean,cumulative cycles\n100,50,10\n50,-50,3010\n", None, None),
         (",range (MPa),mean,n\nA,200,50,10\nB,100,-50,3000\nTotal,300,0,3010\n", None, None),
+        ("Range (MPa),Mean,Million cycles\n200,50,0.00001\n100,-50,0.003\n", None, None),
+        ("Range (MPa),Mean,kcycles\n200,50,0.01\n100,-50,3\n", None, None),
+        ("Range (MPa),Mean,N x 10^3\n200,50,0.01\n100,-50,3\n", None, None),
+        ("Counts in thousands\nRange (MPa),Mean,n\n200,50,0.01\n100,-50,3\n", None, None),
+        (
+            "Range (MPa),Mean,Cycles per 20 years\n200.000,50.000,10\n100.000,-50.000,3000\n",
+            None,
+            None,
+        ),
         ("200 50 10\n100 -50 3000\n", "1=range 2=mean 3=count", "MPa"),
     ],
 )

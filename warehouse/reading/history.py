@@ -122,6 +122,7 @@ def _spooled(
 ) -> History:
     columns = {name: Column(spool) for name in names}
     times, units = Column(spool) if time else None, None
+    goes_back = 0
     for block in samples.blocks:
         numbers, in_cells = samples.numbers(block, names)
         if (units := in_cells if units is None else units) != in_cells:
@@ -136,6 +137,13 @@ def _spooled(
                 times = None
             else:
                 times.append(seconds.to_numpy())
+                if len(back := (seconds.diff() < 0).arg_true()) and not goes_back:
+                    goes_back = block[1][back[0]]
+    if goes_back:
+        remarks.append(
+            f"{samples.name}: the time goes back at row {goes_back}. The samples are counted in "
+            "the file's order."
+        )
     largest = max(names, key=lambda name: columns[name].peak)
     peak = columns[largest].peak
     measures = {n: find_measure(samples.name, n, (units or {}).get(n), stated, peak) for n in names}

@@ -121,7 +121,10 @@ def read_samples(source: Any) -> Samples:
         except pl.exceptions.PolarsError as error:
             raise WarehouseError(f"{path.name} is not a whole Parquet table: {error}") from error
     if start not in WORKBOOKS:
-        return _headed(path.name, split_blocks(path), None)
+        blocks = split_blocks(path)
+        top, has_points = next(blocks, (pl.DataFrame(), False))
+        grids = chain([top], (cells for cells, _ in blocks))
+        return _headed(path.name, grids, "point" if has_points else None)
     sheets = [
         grid.cells
         for grid in read_grids(path.name, read_bytes(path))

@@ -13,6 +13,11 @@ _TIME = re.compile(
     r"(?:(?:elapsed|running|total|test) )?(?:time|timestamp|t|zeit)(?:[ _/](?:s|sec|ms|min|h))?"
 )
 _OTHER = re.compile(r"(?:\b|_)(?:rate|ratio|force|displacement|temp|modulus|pressure)")
+# Words by which a header says that its numbers are not the quantity itself.
+SCALING = (
+    r"\b(?:log|lg|ln)(?:10|\b|[ns]\b)|thousand|million|billion|hundred|\bmio\b|tausend|normali[sz]ed"
+    r"|relative|(?<![a-z])[x×*·/] ?10|10 ?\^|10[-−]\d|\b1?e[-+]\d|% of"
+)
 # A history that peaks outside these is of another column, or in another unit.
 _PEAKS = {"strain": (0.0, 0.5), "stress": (0.1, 5000.0)}
 
@@ -61,6 +66,11 @@ def find_measure(
         in_cells or other.lower() in {"n", "kn", "mn", "kip", "lbf", "mm", "nm", "knm"}
     ):
         raise WarehouseError(f"{place} is in {other}, which is neither a strain nor a stress.")
+    if scaled := re.search(SCALING, plain(header)):
+        raise WarehouseError(
+            f"{place} is scaled ({scaled[0]!r}). Give the values themselves, in one of "
+            f"{', '.join(HISTORY_UNITS)}."
+        )
     if stated and ((own and own != stated) or (kind and kind != stated[0])):
         says = own[1].name if own else kind
         raise WarehouseError(f"{place} says {says}, but --unit says {stated[1].name}.")

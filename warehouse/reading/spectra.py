@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
-from cyclewise.warehouse.reading.headers import plain, without_brackets
+from cyclewise.warehouse.reading.headers import life_scale, plain, without_brackets
 from cyclewise.warehouse.reading.limits import check_limit
 from cyclewise.warehouse.reading.problems import Problems
 from cyclewise.warehouse.reading.samples import Samples, loosely
 from cyclewise.warehouse.reading.signal_units import (
+    SCALING,
     Measure,
     check_peak,
     find_measure,
@@ -20,8 +21,7 @@ from cyclewise.warehouse.reading.signal_units import (
     header_measure,
     is_time,
 )
-from cyclewise.warehouse.reading.statements import statements_in
-from cyclewise.warehouse.reading.units import find_unit, unit_endings
+from cyclewise.warehouse.reading.statements import stated_unit, statements_in
 from cyclewise.warehouse.vocabulary import RATIOS
 
 _SYMBOL = "(?:s|σ|ε|e|sigma|eps|stress|strain)"
@@ -41,6 +41,7 @@ ROLES = {
     "count": rf"\b{_CYCLES}\b|\b(?:counts?|repeats|repetitions|occurrences|anzahl|häufigkeit)\b"
     r"|^n ?i?$|^ncycles$",
 }
+LEAST_NUMBERED = 12
 _LOADS = ("range", "amplitude", "mean", "max", "min")
 _COUNTS = ("count", "reversals", "cumulative", "index")
 
@@ -67,7 +68,7 @@ def spectrum_roles(
         raise WarehouseError(f"{samples.name}: --column gives one role to two columns.")
     candidates: dict[str, list[str]] = {}
     for name in samples.first.columns if samples.has_header else ():
-        role, kind = _role(name), header_kind(name)
+        role, kind = role_of(name), header_kind(name)
         wanted = role not in _LOADS or not (stated and kind and kind != stated[0])
         if role and role not in roles and name not in given and wanted:
             candidates.setdefault(role, []).append(name)
@@ -88,6 +89,8 @@ def spectrum_roles(
     ):
         if not given and not {*_COUNTS} & {*roles}:
             _refuse_hidden_counts(samples, roles)
+        if "count" in roles and roles["count"] not in given:
+            _tell_numbers_from_counts(samples, roles)
         return roles
     counts = [roles[role] for role in _COUNTS if role in roles]
     # A rig's record repeats the number of the cycle beside each of its samples.
@@ -152,18 +155,38 @@ def read_spectrum(samples: Samples, roles: Mapping[str, str], stated: Measure | 
         refuse(role, np.abs(other - means[0][1]) > 0.05 * size, "contradicts the cycle's mean.")
     problems.refuse_if_any()
 
-    count, remarks = _count(samples.name, roles, values, amplitude)
+    count, remarks = _count(samples.name, samples.title, roles, values, amplitude)
     if unread := [name for name in cells.columns if name not in roles.values()]:
         remarks.append(f"{samples.name}: not read: {', '.join(map(repr, unread[:30]))}.")
+    if period := re.search(r"\bper (\d* ?[^\W\d]+)", plain(roles.get("count", ""))):
+        if lengths := [name for name in unread if plain(name).startswith(period[1])]:
+            raise WarehouseError(
+                f"{samples.name}: multiply {roles['count']!r} by {lengths[0]!r}, and give one "
+                "column of cycles."
+            )
+        remarks.append(f"{samples.name}: the damage is that per {period[1]}, as the counts are.")
     table = {"amplitude": amplitude, "count": count} | ({"mean": means[0][1]} if means else {})
     return Spectrum(samples.name, kinds.pop(), pl.DataFrame(table), remarks)
+
+
+def _tell_numbers_from_counts(samples: Samples, roles: dict[str, str]) -> None:
+    """Under "Cycles", 1, 2, 3, ... may number the rows. Only a long run of them surely does."""
+    header = roles["count"]
+    values = loosely(samples.first[header])
+    if len(values) > 2 and (values.diff() == 1).all() and not life_scale(header)[0]:
+        if len(values) < LEAST_NUMBERED:
+            raise WarehouseError(
+                f"{samples.name}: {header!r} could count the cycles or number them. Say which with "
+                f"--column '{header}=count' or --column '{header}=index'."
+            )
+        roles["index"] = roles.pop("count")
 
 
 def _refuse_hidden_counts(samples: Samples, roles: Mapping[str, str]) -> None:
     """Without counts each row is one cycle, which an unknown column of counts would make wrong."""
     for column in samples.first.drop(roles.values()):
         values = loosely(column).drop_nulls()
-        is_other = is_time(column.name) or header_kind(column.name) or _role(column.name)
+        is_other = is_time(column.name) or header_kind(column.name) or role_of(column.name)
         if len(values) and (values >= 0).all() and not is_other and not _counts_up(values):
             raise WarehouseError(
                 f"{samples.name} has no column of counts. If {column.name!r} is one, give --column "
@@ -185,10 +208,10 @@ def _stated_ratio(samples: Samples, rows: int) -> dict[str, np.ndarray]:
     return {"ratio": np.full(rows, stated.pop())} if stated else {}
 
 
-def _role(header: str) -> str | None:
+def role_of(header: str) -> str | None:
     if is_time(header):
         return None
-    for text in (without_brackets(header), plain(header)):
+    for text in (without_brackets(header), plain(header), life_scale(header)[1]):
         words = " ".join(re.findall(r"[^\W_]+", text.replace("∆", "δ")))
         if role := next((role for role, found in ROLES.items() if re.search(found, words)), None):
             return role
@@ -235,18 +258,33 @@ def _means(values: Mapping[str, np.ndarray], amplitude: np.ndarray) -> list[tupl
     return ways
 
 
+def _multiple(name: str, header: str, title: str) -> float:
+    """The unit of a column of counts, such as thousands. Any word that might be another refuses."""
+    unit, rest = life_scale(header)
+    rest = re.sub(r"^column \d+$|per \d* ?[^\W\d]+", "", rest)
+    if doubt := re.search(rf"%|percent|share|fraction|\d|{SCALING}|\b[km]\b|\b[km]cyc", rest):
+        raise WarehouseError(
+            f"{name}, column {header!r}: {doubt[0]!r} leaves the counts in doubt. Give "
+            "numbers of cycles, not shares or logarithms, or a header such as 'kcycles'."
+        )
+    if not unit and (stated := stated_unit(title, "count", "life")):
+        unit = life_scale(stated)[0]
+    return unit.factor if unit else 1
+
+
 def _count(
-    name: str, roles: Mapping[str, str], values: Mapping[str, np.ndarray], amplitude: np.ndarray
+    name: str,
+    title: str,
+    roles: Mapping[str, str],
+    values: Mapping[str, np.ndarray],
+    amplitude: np.ndarray,
 ) -> tuple[np.ndarray, list[str]]:
     """The cycles of each row, and what was assumed to get them."""
     role = next((role for role in _COUNTS if role in roles), None)
     if role is None:
         return np.ones(len(amplitude)), [f"{name} has no counts, so each row is one cycle."]
     header, counts = roles[role], values[role]
-    if any("%" in ending or "percent" in ending for ending in unit_endings(plain(header))):
-        raise WarehouseError(f"{name}, column {header!r}: give numbers of cycles, not shares.")
-    unit = next(filter(None, (find_unit("life", text) for text in unit_endings(header))), None)
-    counts = counts * (unit.factor if unit else 1) / (2 if role == "reversals" else 1)
+    counts = counts * _multiple(name, header, title) / (2 if role == "reversals" else 1)
     if role == "cumulative":
         order = np.argsort(-amplitude, kind="stable")
         if (steps := np.diff(counts[order], prepend=0)).min() < 0:
@@ -254,7 +292,7 @@ def _count(
                 f"{name}, column {header!r}: cumulative counts must rise as the load falls."
             )
         return steps[np.argsort(order)], []
-    if role == "index" or (len(counts) > 2 and (np.diff(counts) == 1).all()):
+    if role == "index":
         steps = np.diff(counts, prepend=counts[0] - 1)
         if steps.min() <= 0:
             raise WarehouseError(
@@ -262,5 +300,5 @@ def _count(
                 f"them, give --column '{header}=count'."
             )
         said = f"{name}: {header!r} numbers the cycles; a row stands for those since the last."
-        return steps, [said] if role != "index" or steps.max() > 1 else []
+        return steps, [said] if steps.max() > 1 else []
     return counts, []

@@ -36,8 +36,11 @@ def split_text(file_name: str, content: bytes) -> pl.DataFrame:
     return _split(file_name, text, _separator(text), 0, partial(check_shape, file_name))
 
 
-def split_blocks(path: Path) -> Iterator[pl.DataFrame]:
-    """The rows of `split_text` a block at a time, so that a file may have any length."""
+def split_blocks(path: Path) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """The rows of `split_text` a block at a time, so that a file may have any length.
+
+    Each comes with whether bare commas part its cells, so that no number can hold one.
+    """
 
     def check(rows: int, columns: int) -> None:
         if rows * columns > MOST_CELLS_IN_A_BLOCK:
@@ -59,7 +62,7 @@ def split_blocks(path: Path) -> Iterator[pl.DataFrame]:
             separator = separator or _separator(text)
             cells = _split(path.name, text, separator, rows, check)
             rows += cells.height
-            yield cells
+            yield cells, separator == "," and cells.width > 1 and '"' not in text
 
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:

@@ -51,6 +51,23 @@ def test_one_specimen_far_short_keeps_a_batch_from_passing(model):
     assert (verdict.verdict, verdict.surprising) == (TOO_FEW, True)
 
 
+def test_a_half_bad_batch_is_worse_whatever_its_mean(model):
+    verdict = judge_batch(model, batch(model, np.array([0.4, 2.5, 0.4, 2.5, 1])))
+    assert (verdict.verdict, verdict.life_ratio) == (WORSE, pytest.approx(1, rel=0.15))
+    assert "2 of them" in verdict.reason
+
+
+def test_a_heat_that_is_known_to_be_weak_is_not_compared_with_itself(model):
+    heats = {"H1": 1, "H2": 1.05, "H3": 0.95, "H4": 1, "H5": 0.2}
+    scatter = np.array([1.05, 0.95, 1, 1.04, 0.96])
+    tests = [
+        batch(model, r * scatter, heat=pl.lit(h), material=pl.lit("M")) for h, r in heats.items()
+    ]
+    verdict = judge_batch(model.update(pl.concat(tests)), tests[-1])
+    assert verdict.verdict != AS_GOOD
+    assert verdict.life_ratio < 0.4
+
+
 def test_a_low_strength_does_not_excuse_a_batch(model):
     plain, weak = batch(model, 0.5), batch(model, 0.5, yield_strength_mpa=300.0)
     assert judge_batch(model, weak).row() == judge_batch(model, plain).row()
@@ -58,7 +75,9 @@ def test_a_low_strength_does_not_excuse_a_batch(model):
 
 def test_tests_at_an_untested_condition_cannot_pass(model):
     hot = BAR.with_columns(temperature_c=600.0)
-    assert judge_batch(model, batch(model, 1, hot)).verdict == TOO_FEW
+    verdict = judge_batch(model, batch(model, 1, hot))
+    assert verdict.verdict == TOO_FEW
+    assert "temperature_c" in verdict.reason
 
 
 def test_fractures_below_the_fatigue_limit_are_worse(model):

@@ -118,6 +118,13 @@ def test_a_straight_line_shows_no_limit():
         random_limit(Programme(LOADS, np.minimum(lives, 1e7), lives > 1e7), 1e7)
 
 
+def test_tests_that_show_no_scatter_of_the_limit_give_no_design_strength():
+    loads = np.repeat([225.0, 240, 255, 270, 300, 350, 400, 450], 3)
+    finite = 8e5 * (loads / 250) ** -5 * 10 ** np.random.default_rng(0).normal(0, 0.12, len(loads))
+    with pytest.raises(Unsupported, match="cannot part"):
+        random_limit(Programme(loads, np.where(loads < 250, 1e7, finite), loads < 250), 1e7)
+
+
 def staircase(outcomes, start=300.0, step=10.0):
     runout = np.array([mark == "o" for mark in outcomes])
     loads = start + step * np.cumsum([0, *np.where(runout, 1, -1)[:-1]])
