@@ -133,7 +133,7 @@ def judge_batch(
         return float(lower), float(np.inf if runout.all() else 10 ** inside[-1])
 
     lower, upper = interval(measured, (1 - level) / 2)
-    shown, _ = interval(measured, FALSE_ALARM)
+    shown, at_most = interval(measured, FALSE_ALARM)
     _, most = interval(ordinary, FALSE_ALARM)
     is_better = interval(ordinary, FALSE_OUTLIER)[0] > 1
     short = judged["cycles"].gather(residuals.far_short(best)).sort()
@@ -142,6 +142,8 @@ def judge_batch(
     untested = [name for name in points if name and name not in (*LOAD_OF.values(), "slope")]
     if most < 1:
         verdict, reason = WORSE, "That is short of the usual spread between batches."
+    elif at_most < least_ratio:
+        verdict, reason = WORSE, f"That is clearly under {least_ratio:g} times the life."
     elif len(short) > 1:
         verdict = WORSE
         reason = f"But {len(short)} of them broke far short of the material, at {lives} cycles."
@@ -156,10 +158,8 @@ def judge_batch(
     elif tests.height < LEAST_TESTS:
         verdict, reason = TOO_FEW, f"A batch needs {LEAST_TESTS} tests to pass."
     elif is_better:
-        verdict, reason = (
-            AS_GOOD,
-            ("That is longer than batches usually differ by, so check the loads and the units."),
-        )
+        verdict = AS_GOOD
+        reason = "That is longer than batches usually differ by, so check the loads and the units."
     else:
         verdict, reason = AS_GOOD, "That is within the usual spread between batches."
     sampled = [f"{len(judged)} of the tests, evenly spaced, were judged."] * (
