@@ -117,12 +117,15 @@ def learn_family(name: str, priors: Priors, tests: pl.DataFrame) -> FamilyPrior:
     textbook = prior = priors.families[name]
     last = None
     for _ in range(CYCLES):
-        for _ in range(EM_STEPS):
+        for step in range(EM_STEPS):
             cavity = Family.untested(name, with_prior(prior)).weights
-            fit = Fit(name, with_prior(prior), tests, cavity)
+            fit = Fit(name, with_prior(prior), tests, cavity, last.scales if last else None)
             if last:
                 fit.parameters, fit.marginals = last.parameters, last.marginals
             for _ in range(1 if last else 8):
+                fit.step()
+            if step == EM_STEPS - 2:
+                fit.choose_scales()
                 fit.step()
             prior, last = maximise(prior, textbook, fit), fit
         prior = replace(prior, effects=regress(prior, textbook, fit))

@@ -56,13 +56,20 @@ def refit(family: Family, tests: pl.DataFrame, dropped: pl.Series) -> Family:
 class Fit:
     """The iteration for whole campaigns. `cavity` is what all other tests say of the weights."""
 
-    def __init__(self, name: str, priors: Priors, tests: pl.DataFrame, cavity: Weights) -> None:
+    def __init__(
+        self,
+        name: str,
+        priors: Priors,
+        tests: pl.DataFrame,
+        cavity: Weights,
+        scales: np.ndarray | None = None,
+    ) -> None:
         self.name, self.priors, self.cavity = name, priors, cavity
         prior = priors.families[name]
         self.table = gather(tests)
         self.materials = Materials(self.table, prior, priors)
         self.likelihood = Likelihood(prior.spline, self.table, priors.outlier_z)
-        self.scales = np.ones(self.materials.is_trend.shape)
+        self.scales = np.ones(self.materials.is_trend.shape) if scales is None else scales
         self.designs = tested_designs(self.materials, self.scales)
         self.parameters = self._start()
         has_fracture = np.logical_or.reduceat(self.likelihood.broke, self.likelihood.starts)
@@ -73,11 +80,11 @@ class Fit:
 
     def run(self) -> Family:
         self.renew()
-        self._choose_scales()
+        self.choose_scales()
         for rounds in range(1, MOST_ROUNDS + 1):
             gaps = self.step()
             if rounds == SCALES_ROUND:
-                self._choose_scales()
+                self.choose_scales()
             elif rounds > SCALES_ROUND and np.mean(gaps > TOLERANCE) <= STRAGGLERS:
                 break
         self.renew()
@@ -135,7 +142,7 @@ class Fit:
         parameters[:, SCATTER] = np.log(np.hypot(np.exp(parameters[:, SCATTER]), spread / 2))
         return parameters
 
-    def _choose_scales(self) -> None:
+    def choose_scales(self) -> None:
         """Weigh how far each material's batches and descriptors part its curves.
 
         The scale of an axis is its posterior geometric mean, given the scales of the others.

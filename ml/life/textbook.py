@@ -226,7 +226,8 @@ BARS = FamilyPrior(
         campaign_share=0.35,
     ),
     unknown_strength_sd=0.03,
-    effects=_ENVIRONMENT | _table(buckling=(-0.2,), notch=(-0.2,), welded=(-0.12,)),
+    effects=_ENVIRONMENT
+    | _table(buckling=(-0.2,), strength=(-0.05,), notch=(-0.2,), welded=(-0.12,)),
     effect_sd=_CONDITION_SD
     | _table(
         intercept=(0.4, 0.3, 0.2, 0.4),
