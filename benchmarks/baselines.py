@@ -80,7 +80,7 @@ class Baselines:
 
     @staticmethod
     def _pylife(known: pl.DataFrame, unseen: pl.DataFrame, otherwise: np.ndarray) -> np.ndarray:
-        """Its elementary analysis, which knows only the load. Where it has no answer, `otherwise`."""
+        """Its elementary analysis, of the load alone. Where it has no answer, `otherwise`."""
         load = load_of(known)
         tests = known.select(load=load, cycles="cycles", fracture=~pl.col("runout")).to_pandas()
         try:

@@ -10,7 +10,7 @@ from cyclewise.ml.answers.same_curve import on_curve
 from cyclewise.ml.life import CEILING
 from cyclewise.ml.life.coordinates import ORDINARY
 from cyclewise.ml.life.features import family_of_materials
-from cyclewise.ml.life.health import misfits
+from cyclewise.ml.life.health import Misfit, misfits
 from cyclewise.ml.life.inputs import (
     HEAT,
     LABELS,
@@ -138,7 +138,7 @@ def _sentence(model: LifeModel, reason: str, rows: pl.DataFrame, tests: pl.DataF
     risk = _RISKS.get(reason, _UNKNOWN_EFFECT)
     if reason in tests.columns and tests[reason].is_null().all():
         taken = f"They are taken to have had {had}, and the answer is corrected from there to"
-        change = f"{taken} {wanted}" if had else f"So {wanted} counts as untested"
+        change = f"{taken} {wanted}" if had else f"That leaves {wanted} untested"
         return f"The tests of {material} do not record {reason}. {change}. {risk}"
     if not wanted:
         return f"No {reason} was given, although {material} was tested with {had}."
@@ -175,16 +175,33 @@ def _misfits(model: LifeModel, asked: pl.DataFrame, tests: pl.DataFrame) -> Iter
     load = LOAD_OF[asked["control"][0]]
     for rows in asked.partition_by(SERIES)[:MOST_CURVES_CHECKED]:
         own = tests.filter(on_curve(tests, model.complete(rows[0][*SERIES, "control"])))
+        material, broken = rows["material"][0], own.filter(~pl.col("runout"))
+        if len(broken) > 2 and _rises(*broken.select(pl.col(load, "cycles").log10()).to_numpy().T):
+            yield (
+                f"The lives of {material} do not fall as the load rises, so the curve does not fit "
+                "its tests, and its slope is borrowed. Check the columns."
+            )
         for misfit in misfits(model, own) if len(own) > 2 else ():
             loads = np.array([misfit.least_load, misfit.greatest_load])
             if rows["load"].is_between(loads[0] / NEAR_LOAD, loads[1] * NEAR_LOAD).any():
-                way = "outlast it, so it is too short" if misfit.outlast else (
-                    "break before it, so it may be unsafe"
-                )  # fmt: skip
-                yield (
-                    f"The curve does not fit {rows['material'][0]} at {load} "
-                    f"{_span(pl.Series(loads))}: {misfit.tests} tests in a row {way} there."
-                )
+                yield _misfit_sentence(misfit, f"{material} at {load} {_span(pl.Series(loads))}")
+
+
+def _rises(log_load: np.ndarray, log_life: np.ndarray) -> bool:
+    """Whether lives rise with load, over loads that differ by a fifth or more."""
+    return np.ptp(log_load) > np.log10(1.2) and np.cov(log_load, log_life)[0, 1] > 0
+
+
+def _misfit_sentence(misfit: Misfit, where: str) -> str:
+    if misfit.tests == 1:
+        way = "outlasted the curve by far" if misfit.outlast else "broke far short of the curve"
+        return f"One test of {where} {way}, and counts for little. Check it."
+    way = (
+        "outlast it, so it is too short"
+        if misfit.outlast
+        else "break before it, so it may be unsafe"
+    )
+    return f"The curve does not fit {where}: {misfit.tests} tests in a row {way} there."
 
 
 def _descriptors(frame: pl.DataFrame) -> set[str]:

@@ -12,10 +12,11 @@ from cyclewise.ml.answers.curve import life_curve
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.likelihood import SAME_LOG_LOAD
 from cyclewise.ml.life.model import LifeModel
+from cyclewise.ml.life.shape import KNEE_CLEARANCE
 
 FIT_POINTS = 50
-# The first line ends this factor of life short of the knee, if that leaves this ratio of loads.
-KNEE_CLEARANCE, LEAST_RANGE = 1.5, 1.05
+# The first line ends short of the knee, if that leaves this ratio of loads.
+LEAST_RANGE = 1.05
 STEEPEST_K_2 = 1000.0
 # TN is the ratio of the lives at 90% and 10% failure, which lie this many deviations apart.
 DECILE_SPAN = 2 * NormalDist().inv_cdf(0.9)
@@ -84,7 +85,9 @@ def fit_constants(
         and (load_range := tested_range(model, condition, load))
         and shape["has_knee"]
     ):
-        finite = model.strength(curve_of, shape["knee_cycles"] / KNEE_CLEARANCE)["load_median"][0]
+        finite = model.strength(curve_of, shape["knee_cycles"] / 10**KNEE_CLEARANCE)["load_median"][
+            0
+        ]
         if load_range[0] < finite < load_range[1] / LEAST_RANGE:
             load_range = finite, load_range[1]
     if load_range is None or np.ptp(np.log10(spaced(load_range, 2))) <= SAME_LOG_LOAD:
@@ -99,6 +102,9 @@ def fit_constants(
         log_reversals = np.log10(2 * curve[column].to_numpy())
         slope, intercept = np.polyfit(np.log10(loads), log_reversals, 1)
         error = intercept + slope * np.log10(loads) - log_reversals
+        if column == "cycles_design":
+            # The design law gives no longer life than the design curve, anywhere in its range.
+            intercept, error = intercept - error.max(), error - error.max()
         return PowerLaw(
             load,
             load_range,
@@ -116,7 +122,8 @@ def fit_constants(
         longest = shape["longest_cycles"]
         lives = np.array([np.sqrt(shape["knee_cycles"] * longest), longest])
         beyond = model.strength(curve_of[[0, 0]], lives, survival=survival, confidence=confidence)
-        laws = {name: _with_knee(law, lives, beyond[f"load_{name}"]) for name, law in laws.items()}
+        laws["design"] = _with_knee(laws["design"], lives, beyond["load_design"])
+        laws["median"] = replace(laws["median"], knee_load=shape["knee_load"], k_2=shape["k_2"])
     return Constants(**laws)
 
 

@@ -76,9 +76,13 @@ def plan_tests(
     targets = at_loads(options, load, spaced(interest or load_range, 1 if cycles else LOAD_LEVELS))
     # Nobody sets a rig to more figures than three.
     settable = pl.col(load).round_sig_figs(3).clip(*load_range)
-    return choose_tests(
-        model, candidates.with_columns(settable), targets, n, max_cycles=max_cycles, cycles=cycles
+    candidates = candidates.with_columns(settable)
+    candidates, targets = (
+        rows.filter(rows[load] <= model.static_limit(rows)) for rows in (candidates, targets)
     )
+    if candidates.is_empty() or targets.is_empty():
+        raise ModelError("At these loads static strength governs, not fatigue. Give lower ones.")
+    return choose_tests(model, candidates, targets, n, max_cycles=max_cycles, cycles=cycles)
 
 
 def strength_range(

@@ -9,6 +9,7 @@ import polars as pl
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.coordinates import (
     AMBIENT_C,
+    ORDINARY,
     SAME_LEVEL_C,
     SCALES,
     SLACK,
@@ -20,6 +21,11 @@ from cyclewise.ml.life.inputs import HEAT, LABELS, NUMBERS, decode, distinct, en
 FOLLOWERS = [*HEAT, "frequency_hz", "strain_rate_per_s", "material_class"]
 # Left open, these mean a new heat or campaign of the material.
 DRAWN = {"campaign", *HEAT} - {"diameter_mm"}
+# A question gives this to ask about the tests that left a text blank.
+UNRECORDED = "unrecorded"
+_FREE_TEXT = ["surface", "treatment"]
+# Labs slow the rig down for high loads, so rates within a factor of 30 are one condition.
+_ALIKE = {"frequency_hz": 0.5, "strain_rate_per_s": 0.5}
 _FIELDS = ["campaign", *NUMBERS, *LABELS]
 # A descriptor's name has this in front, to keep it apart from the fields'.
 _OWN = "."
@@ -64,12 +70,16 @@ def complete(
             question |= _fills(
                 material, question, tested[material], immaterial.get(material, ()), strict
             )
-        own = {name[1:]: value for name, value in question.items() if name.startswith(_OWN)}
+        own = {
+            name[1:]: value
+            for name, value in question.items()
+            if name.startswith(_OWN) and value != UNRECORDED
+        }
         filled.append([*(question.get(name) for name in gaps), encode(own)])
     values = pl.DataFrame(filled, asked.select(*gaps, "descriptors").schema, orient="row")[which]
     return asked.with_columns(
         *(asked[name].fill_null(values[name]) for name in gaps), values["descriptors"]
-    )
+    ).with_columns(pl.col(_FREE_TEXT).replace(UNRECORDED, None))
 
 
 def _flat(row: Row) -> Row:
@@ -95,9 +105,8 @@ def _fills(
         given = sorted({value for value in values if value is not None}, key=_order)
         if not given or (None in values and not strict):
             continue
-        if name == "temperature_c" and None in values:
-            # Tests that state no temperature beside some that do were run in the lab's air.
-            given = sorted({AMBIENT_C, *given})
+        if None in values and (name in (*ORDINARY, *_FREE_TEXT) or is_own):
+            given = sorted({ORDINARY.get(name, UNRECORDED), *given}, key=_order)
         if len(given) == 1 or _are_alike(name, given):
             fills[name] = given[len(given) // 2]
         elif name in FOLLOWERS and not near and (value := _at_temperature(name, rows, warmth)):
@@ -122,8 +131,8 @@ def _narrow(tested: list[Row], question: Row, names: Iterable[str]) -> list[Row]
 
 
 def _are_alike(name: str, values: list) -> bool:
-    """Whether the values differ only as repeated measurements of one condition do."""
-    return name in SCALES and np.ptp(SCALES[name](np.array(values))) <= 2 * SLACK
+    """Whether the values differ only as those of one condition do."""
+    return name in SCALES and np.ptp(SCALES[name](np.array(values))) <= _ALIKE.get(name, 2 * SLACK)
 
 
 def _at_temperature(name: str, tested: list[Row], temperature: float) -> float | None:

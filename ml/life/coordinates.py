@@ -28,7 +28,9 @@ SLACK = 0.03
 SAME_LEVEL_C = 15.0
 # The coordinate of a heat that has not been tested, far from every other.
 NEW = -1e6
-AXES = [*NUMBERS, *LABELS, "campaign", "material"]
+# Curves do not move along the last two. They hold the scales of a material's own level, and of the
+# effects of its conditions.
+AXES = [*NUMBERS, *LABELS, "campaign", "material", "interaction"]
 AXIS = {name: index for index, name in enumerate(AXES)}
 _BATCH = re.compile(r"(?:^|[\W_])(?:heat|batch|lot|melt|cast|charge|coil)(?![\W_]*(?:treat|input))")
 
@@ -53,7 +55,7 @@ def _decades(usual: float, large: float) -> Callable[[np.ndarray], np.ndarray]:
 SCALES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "temperature_c": lambda values: (values - AMBIENT_C) * SLACK / SAME_LEVEL_C,
     "slenderness": _decades(8, 0.3),
-    "stress_concentration": _decades(1, 0.3),
+    "stress_concentration": lambda values: np.log10(np.maximum(values, 1)) / 0.3,
     "thickness_mm": _decades(8, 0.6),
     "diameter_mm": _decades(14, 0.3),
     "yield_strength_mpa": _decades(500, 0.2),
@@ -83,7 +85,7 @@ def field_coordinates(curves: pl.DataFrame) -> np.ndarray:
     """Return (curves, `AXES`), with NaN for a number that is neither given nor ordinary."""
     columns = np.empty((len(curves), len(AXES)))
     for name, column in zip(AXES, columns.T, strict=True):
-        values = curves[name]
+        values = curves["material" if name == "interaction" else name]
         if name in SCALES:
             given = values.to_numpy()
             column[:] = SCALES[name](np.where(np.isnan(given), ORDINARY.get(name, np.nan), given))
@@ -109,7 +111,7 @@ class DescriptorAxis:
         if is_batch(name) or len(numbers) < len(values) or len(set(numbers)) < 2:
             return cls(name)
         least, greatest = min(numbers), max(numbers)
-        if least > 0 and greatest > 10 * least:
+        if least > 0 and greatest > 10 * least and greatest - least != len(numbers) - 1:
             return cls(name, True, np.log(least), np.log(greatest / least), logarithmic=True)
         return cls(name, True, least, greatest - least)
 
@@ -128,8 +130,9 @@ def descriptor_axes(described: Sequence[Descriptors], tests: Sequence[int]) -> l
     for name in sorted({name for values in described for name in values}):
         values = [descriptors.get(name) for descriptors in described]
         axis = DescriptorAxis.over(name, values)
-        # A label that no two of many tests share is a serial number, not a condition.
-        is_serial = not axis.is_number and len(set(values)) == sum(tests) >= 6
+        # A label or a count that no two of many tests share is a serial number.
+        is_count = axis.is_number and not axis.logarithmic and axis.span == len(values) - 1
+        is_serial = len(set(values)) == sum(tests) >= 6 and (is_count or not axis.is_number)
         if not is_serial:
             axes.append(axis)
     return axes

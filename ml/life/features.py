@@ -50,6 +50,10 @@ class Features:
         usual = [next((of_class[w] for w in own if w in of_class), np.nan) for own in self.words]
         class_strength = SCALES["tensile_strength_mpa"](np.array(usual))[self.text]
         self.numbers = _numbers(coordinates, class_strength)
+        is_laminate = self.column("class:composite")
+        self.numbers["laminate_compression"] = is_laminate * np.minimum(
+            self.numbers["mean_stress"], 0
+        )
         self.unknown_strength = self.numbers["no_strength"] * np.isnan(class_strength)
 
     def column(self, name: str) -> np.ndarray:

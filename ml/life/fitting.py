@@ -10,14 +10,14 @@ from cyclewise.ml.life.family import Family, gather, ungather
 from cyclewise.ml.life.hierarchy import Solution, Weights, tested_design, tested_designs, weighted
 from cyclewise.ml.life.likelihood import Approximation, Likelihood, Marginals, Sites
 from cyclewise.ml.life.materials import Materials
-from cyclewise.ml.life.priors import Priors
+from cyclewise.ml.life.priors import DIRECTIONS, Priors
 from cyclewise.ml.life.spline import LEVEL, PARAMETERS, SCATTER, SLOPES
 from cyclewise.ml.life.threads import one_thread
 
 # The scales are chosen at the start, before scatter can absorb a difference between curves, and
 # again after this round, when the sites are near their final values.
 SCALES_ROUND, MOST_ROUNDS = 5, 30
-# A material may be unusual if its level or its campaign's lies this many prior deviations out.
+# A material may be unusual if its effects lie this many prior deviations out.
 UNUSUAL = 1.5
 # A series that never broke starts with this deviation of its log strength.
 UNBROKEN_SD = 0.1
@@ -151,13 +151,12 @@ class Fit:
         coordinates, starts = materials.series.coordinates, materials.starts
         varies = np.maximum.reduceat(coordinates, starts) > np.minimum.reduceat(coordinates, starts)
         varies[:, : len(AXES)] &= materials.is_batch[:, : len(AXES)]
-        own = AXIS["material"]
-        varies[:, own] = (self._level_deviations() > UNUSUAL) | (self.scales[:, own] > 1)
+        own = [AXIS["material"], AXIS["interaction"]]
+        varies[:, own] = (self._deviations() > UNUSUAL) | (self.scales[:, own] > 1)
         for material, axis in np.argwhere(varies):
-            odds = (
-                priors.batch_odds if materials.is_batch[material, axis] else priors.descriptor_odds
-            )
-            log_odds = np.log(priors.material_odds if axis == own else odds)
+            is_batch = materials.is_batch[material, axis]
+            odds = priors.batch_odds if is_batch else priors.descriptor_odds
+            log_odds = np.log(priors.material_odds if axis in own else odds)
             for index, scale in enumerate(priors.scales):
                 self.scales[material, axis] = scale
                 log_odds[index] += self._log_evidence(material, self.sites)
@@ -166,12 +165,15 @@ class Fit:
         if varies.any():
             self.designs = tested_designs(materials, self.scales)
 
-    def _level_deviations(self) -> np.ndarray:
-        """How far each material's own effect and its campaign's move its level, in deviations."""
-        solution, deviations = self.solution, np.empty(len(self.scales))
+    def _deviations(self) -> np.ndarray:
+        """(materials, 2): how far the level lies from its prior, and the levels of the material's
+        curves from one another, in prior deviations."""
+        solution, deviations = self.solution, np.empty((len(self.scales), 2))
         for design, effects in zip(self.designs, solution.materials, strict=True):
             of_campaign, own = solution.effect_means(design, effects, self.weights)
-            deviations[design.materials] = np.hypot(of_campaign[:, LEVEL], own[:, LEVEL])
+            between = np.array_split(own[:, PARAMETERS + 1 :], DIRECTIONS, axis=1)[0]
+            deviations[design.materials, 0] = np.hypot(of_campaign[:, LEVEL], own[:, LEVEL])
+            deviations[design.materials, 1] = np.sqrt((between**2).sum(1) / (between.shape[1] + 1))
         return deviations
 
     def _log_evidence(self, material: int, sites: Sites) -> float:

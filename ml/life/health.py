@@ -16,6 +16,8 @@ MULTIPLES = np.array([0.1, 0.3, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 3, 10])
 ROUNDING = 1e-9
 # A misfit is a run of this many neighbouring loads, each this many deviations to one side.
 RUN_LENGTHS, RUN_DEVIATIONS = (6, 5, 4, 3), 0.5
+# Or it is one test this many deviations away.
+WILD_DEVIATIONS = 4.0
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def misfits(model: LifeModel, tests: pl.DataFrame) -> list[Misfit]:
     loads, deviations = table.sort("load", maintain_order=True)["load", "excess"].to_numpy().T
     # The largest of n chance deviations is about the root of 2 ln n.
     limit, found = np.sqrt(2 * np.log(max(len(loads), 1))) + 1, []
+    for index in np.flatnonzero(np.abs(deviations) > max(limit, WILD_DEVIATIONS)):
+        found.append(Misfit(loads[index], loads[index], 1, deviations[index] > 0))
     is_free = np.ones(len(loads), dtype=bool)
     for length in (length for length in RUN_LENGTHS if length <= len(loads)):
         runs = sliding_window_view(deviations, length)

@@ -24,6 +24,7 @@ class Kernels:
 
     def __init__(self, materials: Materials, chosen: np.ndarray, scales: np.ndarray) -> None:
         self._variances = materials.variances[chosen] * scales[chosen, :, None]
+        self._variances[:, : AXIS["campaign"], 0] *= scales[chosen, AXIS["interaction"], None]
         own = AXIS["material"]
         # The further deviation of each material's level, if its tests proved it unusual.
         self.outlying = np.sqrt(

@@ -85,6 +85,7 @@ class LifeModel:
         return self._lives(conditions, lambda part: part.quantiles.design(survival, confidence))
 
     def median_life(self, conditions: Frame) -> np.ndarray:
+        """Return `predict`'s median alone, without its flags, for a third of the cost."""
         return self._lives(conditions, lambda part: part.quantiles.median)
 
     def assess(
@@ -159,12 +160,19 @@ class LifeModel:
                 quantiles.median - quantiles.scattered(-1),
             ]
             *loads, sd, scatter = (part.log_load(one, log_life[part.rows]) for one in tables)
-            return dict(zip(_STRENGTH, [*10 ** np.array(loads), sd, scatter], strict=True))
+            return dict(
+                zip(
+                    _STRENGTH,
+                    [*10 ** np.minimum(loads, quantiles.log_limit[part.curve]), sd, scatter],
+                    strict=True,
+                )
+            )
 
         return self._gather(table, answer, dict.fromkeys(_STRENGTH, pl.Float64))
 
     def survival(self, conditions: Frame, cycles: Cycles) -> np.ndarray:
-        """Return the chance that a new specimen outlasts `cycles`. It agrees with `predict`."""
+        """Return the chance that a new specimen outlasts `cycles`. It agrees with `predict`,
+        and is zero beyond the static limit."""
         table = read_conditions(as_polars(conditions))
         log_life, log_load = _log_lives(cycles, len(table)), np.log10(table["load"].to_numpy())
         chances = np.empty(len(table))
@@ -176,7 +184,9 @@ class LifeModel:
             low, high = (strengths[index, np.arange(len(loads))] for index in (above - 1, above))
             share = np.clip((loads - low) / np.maximum(high - low, 1e-12), 0, 1)
             logit = _LOGITS[above - 1] + share * np.diff(_LOGITS)[above - 1]
-            chances[part.rows] = 1 / (1 + np.exp(logit))
+            chances[part.rows] = (loads <= part.quantiles.log_limit[part.curve]) / (
+                1 + np.exp(logit)
+            )
         return chances
 
     def shape(self, conditions: Frame, level: float = 0.9) -> pl.DataFrame:

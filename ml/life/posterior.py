@@ -1,11 +1,13 @@
 """The posterior of the curves that a question asks about."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.coordinates import AXIS
 from cyclewise.ml.life.family import Family
 from cyclewise.ml.life.hierarchy import (
@@ -24,6 +26,9 @@ from cyclewise.ml.life.quantiles import Quantiles
 from cyclewise.ml.life.spline import PARAMETERS
 from cyclewise.ml.life.static import static_limits
 from cyclewise.ml.life.threads import one_thread
+
+# Headers that state a condition of the vocabulary by another name.
+_LAB_HEADER = re.compile(r"r|k_?t|t|(?:temperature|mean.?str|(?:stress|r).?ratio|hold|l/d).*")
 
 
 class Posterior:
@@ -132,7 +137,13 @@ class Posterior:
         texts = asked["descriptors"].to_list()
         for row in np.flatnonzero(self.is_known & asked["descriptors"].is_not_null().to_numpy()):
             recorded = materials.descriptor_names[owner[row]]
-            texts[row] = encode({k: v for k, v in decode(texts[row]).items() if k in recorded})
+            given = decode(texts[row])
+            for name in filter(_LAB_HEADER.fullmatch, given.keys() - recorded):
+                raise ModelError(
+                    f"The column {name} would have no effect. Use the vocabulary's names, such as "
+                    "load_ratio, or ask through Lab, which reads labs' headers."
+                )
+            texts[row] = encode({name: given[name] for name in given.keys() & recorded})
         is_classed = materials.table["material_class"].is_not_null().to_numpy()
         has_class = np.logical_or.reduceat(is_classed, materials.starts)[owner]
         return asked.with_columns(

@@ -80,7 +80,7 @@ class Priors:
 
     A material's variance along one of its own descriptors, or between its batches, is that of
     `spreads` times one of `scales`, with the prior probabilities `descriptor_odds` or `batch_odds`.
-    With `material_odds`, its level is further from the prior than the covariances allow for.
+    `material_odds` are those for its level, and for the effects of its conditions on that.
     """
 
     families: dict[str, FamilyPrior]

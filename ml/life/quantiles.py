@@ -20,7 +20,7 @@ MARGIN_CORRELATION = 0.17
 # of scatter, which keeps the design curve's confidence in simulations of other forms.
 DISCREPANCY = 0.63
 # Uncertainty alone makes no slope steeper than this many times the curve's usual one.
-STEEPEST_MEAN = 4 / 3
+STEEPEST_MEAN = 1.25
 # At the static limit a curve is all but level: it falls this many decades per decade of life.
 STATIC_SLOPE = 0.002
 # A stated strength is not a specimen's own, and published tests do outlast nominal peaks above it.
@@ -28,6 +28,8 @@ STATIC_SLOPE = 0.002
 STATIC_RESERVE = 0.15
 # The drop in strength from the best known life is log-normal, with at most this deviation.
 WIDEST_FAN = 0.6
+# Every bound falls by at least this share of the median's fall.
+LEAST_FALL = 0.4
 # The deviation of log |x| in the tails of the logistic distribution.
 TAIL_SD = 0.5
 
@@ -101,7 +103,9 @@ class Quantiles:
         margin = np.sqrt(
             for_curve**2 + for_scatter**2 + 2 * MARGIN_CORRELATION * for_curve * for_scatter
         )
-        return self._falling(self.unlimited + offset - np.sign(z) * margin, 1 - survival)
+        limit = self._falling(self.unlimited + offset - np.sign(z) * margin, 1 - survival)
+        # Where the curve is hardly known, the limit could lie inside a new specimen's interval.
+        return np.minimum(limit, self.specimen(max(1 - survival, (1 - confidence) / 2)))
 
     def _scatter(self, logit: float) -> tuple[np.ndarray, np.ndarray]:
         """The logistic scale at the load of this quantile, and the variance of its log."""
@@ -143,14 +147,16 @@ class Quantiles:
         return np.sqrt(z**2 * common + (rise * np.expm1(np.sign(rise) * z * fan)) ** 2)
 
     def _falling(self, table: np.ndarray, probability: float) -> np.ndarray:
-        """Remove any rise with life, outwards from the anchor, and apply the static limit."""
+        """Make a table fall with life, outwards from the anchor, and apply the static limit."""
         is_longer = np.arange(table.shape[1]) - self._anchor
+        least = LEAST_FALL * self.unlimited
+        table = table - least
         longer = np.minimum.accumulate(np.where(is_longer >= 0, table, np.inf), axis=1)
         shorter = np.maximum.accumulate(np.where(is_longer <= 0, table, -np.inf)[:, ::-1], axis=1)
         reserve = STATIC_RESERVE * max(1 - _logit(probability) / _logit(0.1), 0)
         decades = self.spline.grid - self.spline.grid[0]
         static = self.log_limit[:, None] + reserve - STATIC_SLOPE * decades
-        return np.minimum(np.where(is_longer >= 0, longer, shorter[:, ::-1]), static)
+        return np.minimum(np.where(is_longer >= 0, longer, shorter[:, ::-1]) + least, static)
 
 
 def _logit(probability: float) -> float:

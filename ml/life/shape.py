@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life.questions import Part
-from cyclewise.ml.life.spline import PARAMETERS
+from cyclewise.ml.life.spline import PARAMETERS, Spline
 
 _QUANTITIES = ["knee_cycles", "knee_load", "k_1", "k_2"]
 SHAPE = {
@@ -15,8 +15,8 @@ SHAPE = {
 DRAWS, POINTS = 200, 25
 # The tests show a knee if k is at least this many times greater beyond it, with this probability.
 KNEE_RATIO, KNEE_PROBABILITY = 2.0, 0.9
-# The lines span at least this many decades of life.
-LEAST_SPAN = 1.0
+# In decades of life: the least span of a fit, and how far short of the knee the first line ends.
+LEAST_SPAN, KNEE_CLEARANCE = 1.0, 0.18
 
 
 def fit_shape(part: Part, level: float) -> dict[str, np.ndarray | pl.Series]:
@@ -35,18 +35,23 @@ def fit_shape(part: Part, level: float) -> dict[str, np.ndarray | pl.Series]:
         strengths = spline.strengths(draws)
         strengths[0] = quantiles.unlimited[curve]
 
-        def between(low: float, high: float, table: np.ndarray = strengths) -> tuple:
-            slack = max(LEAST_SPAN - (high - low), 0) / 2
-            lives = np.linspace(low - slack, high + slack, POINTS)
-            cell, share = spline.locate(lives)
-            return lives, table[:, cell] * (1 - share) + table[:, cell + 1] * share
-
-        fitted, flattening = _two_lines(*between(least, longest))
+        knee, flattening = _corner(*_between(spline, strengths, least, longest, LEAST_SPAN))
         has_knee = np.mean(flattening[1:] > KNEE_RATIO) >= KNEE_PROBABILITY
-        if not has_knee:
-            lives, values = between(least, broken)
-            fitted[:] = np.nan
-            fitted[2] = -1 / np.polyfit(lives, values.T, 1)[0]
+        fitted = np.full((len(_QUANTITIES), len(draws)), np.nan)
+        if has_knee:
+            # Each line keeps clear of the bend.
+            before = _line(*_between(spline, strengths, least, knee - KNEE_CLEARANCE, 0.3))
+            after = _line(*_between(spline, strengths, (knee + longest) / 2, longest, 0.3))
+            meeting = (after[1] - before[1]) / np.minimum(before[0] - after[0], -1e-6)
+            meeting = meeting.clip(least, longest)
+            fitted[:] = (
+                10**meeting,
+                10 ** (before[1] + before[0] * meeting),
+                -1 / before[0],
+                -1 / after[0],
+            )
+        else:
+            fitted[2] = -1 / _line(*_between(spline, strengths, least, broken, LEAST_SPAN))[0]
         lower, upper = np.quantile(fitted[:, 1:], [(1 - level) / 2, (1 + level) / 2], axis=1)
         ends = [fitted[:, 0], np.minimum(lower, fitted[:, 0]), np.maximum(upper, fitted[:, 0])]
         rows.append([has_knee, 10**longest, *np.column_stack(ends).ravel()])
@@ -68,15 +73,28 @@ def _tested_lives(part: Part) -> np.ndarray:
     return lives.drop("material").to_numpy().clip(grid[0], grid[-1])[part.posterior.curves.material]
 
 
-def _two_lines(lives: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return `_QUANTITIES` of each row of `strengths`, and its k_2 / k_1 at the first's knee."""
+def _between(
+    spline: Spline, table: np.ndarray, low: float, high: float, least_span: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced log lives, and each row's strengths at them."""
+    slack = max(least_span - (high - low), 0) / 2
+    lives = np.linspace(low - slack, high + slack, POINTS)
+    cell, share = spline.locate(lives)
+    return lives, table[:, cell] * (1 - share) + table[:, cell + 1] * share
+
+
+def _line(lives: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """Each row's slope and intercept."""
+    return np.polyfit(lives, strengths.T, 1)
+
+
+def _corner(lives: np.ndarray, strengths: np.ndarray) -> tuple[float, np.ndarray]:
+    """Where two joined lines best fit the first row, and each row's k_2 / k_1 with that corner."""
     knees = np.linspace(lives[2], lives[-3], 2 * POINTS)
     beyond = lives - knees[:, None]
     basis = np.stack([np.ones_like(beyond), np.minimum(beyond, 0), np.maximum(beyond, 0)], axis=-1)
     weights = np.linalg.pinv(basis) @ strengths.T
-    best = ((basis @ weights - strengths.T) ** 2).sum(axis=1).argmin(axis=0)
-    level, first, second = weights[best, :, np.arange(len(best))].T
+    best = ((np.vecdot(basis, weights[:, None, :, 0]) - strengths[0]) ** 2).sum(axis=1).argmin()
     # A least-squares line through a level tail can rise a little.
-    k_1, k_2 = -1 / np.minimum([first, second], -1e-3)
-    _, before, after = np.minimum(weights[best[0]], -1e-3)
-    return np.array([10 ** knees[best], 10**level, k_1, k_2]), before / after
+    _, before, after = np.minimum(weights[best], -1e-3)
+    return knees[best], before / after

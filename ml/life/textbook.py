@@ -135,6 +135,8 @@ STRESS = FamilyPrior(
         temperature=(-0.1, 0, -0.5, 0.25),
         strength=(0.15,),
         mean_stress=(-0.11,),
+        # A compressive mean closes a metal's cracks, but harms a laminate as a tensile one does.
+        laminate_compression=(0.24,),
         notch=(-0.19, 0.25),
         thickness=(-0.02,),
         bending=(0.05,),

@@ -34,7 +34,7 @@ def test_supported_questions_have_no_caveats(model, rebar, steel_tests):
         (HOT | {"material": "brass"}, "no tests of brass"),
         (HOT | {"material": BAR["material"]}, "no stress-controlled tests"),
         (BAR | {"strain_ratio": 0}, "mean strain"),
-        (HOT | {"surface": "peened"}, "peened counts as untested"),
+        (HOT | {"surface": "peened"}, "leaves peened untested"),
     ],
 )
 def test_each_departure_gets_one_sentence(model, condition, words):

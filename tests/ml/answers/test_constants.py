@@ -36,6 +36,7 @@ def test_the_stated_error_is_the_laws_distance_from_the_curve(model, bar):
     for law, column in ((constants.median, "cycles_median"), (constants.design, "cycles_design")):
         ratio = law.cycles(curve[STRAIN].to_numpy()) / curve[column].to_numpy()
         assert np.maximum(ratio, 1 / ratio).max() == pytest.approx(law.worst_factor, rel=0.01)
+    assert ratio.max() < 1.005
     assert constants.median.tn == pytest.approx(
         10 ** (2.5631 * curve["scatter_log10"][100]), rel=0.01
     )

@@ -85,6 +85,12 @@ def test_a_plan_for_a_fatigue_strength_tests_near_it(model, hot_steel):
     assert plan.cycles_on_machine <= 4 * 5e6
 
 
+def test_a_plan_stays_under_the_static_strength(model, hot_steel):
+    assert plan_tests(model, hot_steel, STRESS, (300, 900), 3).tests[STRESS].max() <= 480
+    with pytest.raises(ModelError, match="static strength governs"):
+        plan_tests(model, hot_steel, STRESS, (500, 900), 3)
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -1,4 +1,4 @@
-"""The approximations against exact calculations, and a few numbers that must not drift unnoticed."""
+"""The approximations against exact calculations, and some numbers that must not drift."""
 
 import numpy as np
 import polars as pl
@@ -104,7 +104,6 @@ def test_fitted_numbers_are_as_released(rebar):
         ]
     )
     lives = model.assess(asked)["cycles_median", "cycles_design"].to_numpy()
-    assert lives.ravel() == pytest.approx(PINNED, rel=0.01)
-
-
-PINNED = [1]
+    assert lives.ravel() == pytest.approx(
+        [72.3, 60.73, 406200.0, 83260.0, 1617000.0, 30230.0], rel=0.01
+    )

@@ -146,6 +146,8 @@ def test_a_peak_above_the_strength_is_a_static_failure():
     life = model.assess(asked)
     assert life["static_failure"].to_list() == [False, True, True]
     assert life["cycles_design"][1:].to_list() == [0.25, 0.25]
+    assert model.survival(asked[1:], 1).tolist() == [0, 0]
+    assert model.strength(asked[0], 1)["load_upper"][0] <= 620.001
     assert model.static_limit(asked) == pytest.approx([620, 620, 155])
     assert caveats(model, asked[1])[0].startswith("Static strength governs")
 
@@ -187,3 +189,46 @@ def test_an_update_can_move_a_material_to_another_family_or_replace_its_tests():
     plain, welded = series(material="M"), series(1, -1, material="M", joint="lap")
     assert fitted(plain).update(welded).to_bytes() == fitted(plain, welded).to_bytes()
     assert fitted(welded).update(plain, replacing=["M"]).to_bytes() == fitted(plain).to_bytes()
+
+
+def test_tests_at_a_temperature_set_its_curve_however_it_departs_from_the_trend():
+    shares = {20.0: 1, 200.0: 0.96, 400.0: 1.04, 600.0: 0.44}
+    model = fitted(
+        *(
+            series(seed=int(t), temperature_c=t).with_columns(pl.col(LOAD) * s)
+            for t, s in shares.items()
+        )
+    )
+    asked = pl.DataFrame({"temperature_c": [*shares], LOAD: 300 * np.array([*shares.values()])})
+    assert np.log10(model.median_life(asked)) == pytest.approx(5.5, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "blank"),
+    [
+        ("stress_concentration", 3.0, 1.0),
+        ("surface", "rough", "unrecorded"),
+        ("defect", "pit", "unrecorded"),
+    ],
+)
+def test_a_blank_beside_a_value_is_a_condition_of_its_own(name, value, blank):
+    model = fitted(series(), series(1, -1, seed=1, **{name: value}))
+    with pytest.raises(ModelError, match=f"give a value for {name}"):
+        model.complete(AT_300, strict=True)
+    assert at_300(model, **{name: blank}) == pytest.approx(5.5, abs=0.1)
+
+
+def test_a_frequency_for_each_load_and_a_row_index_need_not_be_given():
+    tests = series().with_columns(frequency_hz=2000 / (pl.col(LOAD) - 150)).with_row_index()
+    assert at_300(fitted(tests)) == pytest.approx(5.5, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["R", "Kt", "mean_stress_mpa", "Temperature"])
+def test_a_condition_under_a_labs_header_is_refused_and_not_ignored(name):
+    with pytest.raises(ModelError, match="would have no effect"):
+        at_300(fitted(series()), **{name: 0.5})
+
+
+def test_a_laminate_gains_nothing_from_compression():
+    model = fitted(series(load_ratio=0.1, material_class="composite"))
+    assert at_300(model, load_ratio=10) < at_300(model)

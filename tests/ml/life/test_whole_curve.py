@@ -109,3 +109,21 @@ def test_inconel_near_its_limit_lies_within_the_interval(shared_data):
     near = tests.filter(strain_amplitude=0.0037)
     life = LifeModel().fit(tests).predict(near)
     assert near["cycles"].is_between(life["cycles_lower"], life["cycles_upper"]).all()
+
+
+def test_the_design_curve_of_a_staircase_has_no_cliff_and_lies_below_the_interval():
+    tests = programme(kneed, [260, 250, 240] * 5, 0)
+    life = LifeModel().fit(tests).assess(pl.DataFrame({LOAD: np.geomspace(200, 300, 42)}))
+    assert life["cycles_design"].log10().diff()[20:].min() > -0.3
+    assert (life["cycles_design"] <= life["cycles_lower"] * (1 + 1e-9)).all()
+
+
+def test_a_wild_test_and_lives_that_rise_with_load_are_named():
+    tests = programme(line, FIVE * 3, 0)
+    wild = tests.with_columns(tests["cycles"].clone().scatter(1, 100))
+    assert (
+        "One test of unnamed material at stress_amplitude_mpa 350 broke"
+        in caveats(LifeModel().fit(wild), wild)[0]
+    )
+    backwards = tests.with_columns(pl.col("cycles").reverse())
+    assert "do not fall" in caveats(LifeModel().fit(backwards), backwards)[0]
