@@ -13,6 +13,7 @@ from cyclewise.app.question import Question
 from cyclewise.app.report.tables import Table, amplitude, capitalised, figures, life
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.figures.canvas import Picture
+from cyclewise.ml.figures.names import in_words
 
 if TYPE_CHECKING:
     from cyclewise.ml.answers.evaluation import Evaluation
@@ -43,7 +44,8 @@ class CurveAccount:
 
     @cached_property
     def caveats(self) -> list[str]:
-        return [text for text in self.question.caveats(self.loads) if text != self.question.note]
+        caveats = self.question.caveats(self.loads)
+        return [in_words(text) for text in caveats if text != self.question.note]
 
     def line(self) -> tuple[int, str, pl.DataFrame, pl.DataFrame]:
         loads = np.geomspace(self.loads[0] / MARGIN, self.loads[-1] * MARGIN, 60)
@@ -114,7 +116,7 @@ class CurveAccount:
             return ""
         load, laws = self.question.load, []
         for name, law in (("median", fitted.median), ("design", fitted.design)):
-            text = f"{name} {figures(law.coefficient, 4)} × (2N)^{law.exponent:.4g}"
+            text = f"{name} {figures(law.coefficient, 4)} × (2N)^−{-law.exponent:.4g}"
             if law.knee_load and law.k_2:
                 knee = amplitude(load, law.knee_load, unit=True)
                 text += f" down to {knee}, and then k = {figures(law.k_2)}"
@@ -136,7 +138,7 @@ class CurveAccount:
         interval = f"{self.evaluation.probabilities.level:.0%} interval"
         for rows in self.evaluation.table.partition_by("method"):
             yield Table.of(
-                {capitalised(method): _in_words(quantity), "Value": value, interval: _range(ends)}
+                {capitalised(method): _quantity(quantity), "Value": value, interval: _range(ends)}
                 for method, quantity, value, *ends in rows.iter_rows()
             )
 
@@ -145,10 +147,11 @@ class CurveAccount:
         for method, cause in self.evaluation.unsupported.items():
             causes.setdefault(cause, []).append(method)
         missing = [f"No result by {', '.join(names)}: {cause}" for cause, names in causes.items()]
-        return [*(text for text in self.evaluation.notes if text != self.question.note), *missing]
+        notes = [text for text in self.evaluation.notes if text != self.question.note]
+        return [in_words(text) for text in (*notes, *missing)]
 
 
-def _in_words(quantity: str) -> str:
+def _quantity(quantity: str) -> str:
     units = {"_mpa": " (MPa)", "_log10": " (decades)", "_prime": "′", "_": " "}
     return re.sub("|".join(units), lambda found: units[found[0]], quantity)
 

@@ -22,6 +22,8 @@ from cyclewise.ml.figures.canvas import Picture
 from cyclewise.ml.figures.overview import overview_picture
 
 MOST_LIVES = 5
+# What the model assumes of tests that give none of these fields.
+_TAKEN_AS = {("temperature_c",): "room temperature", ("load_ratio", "strain_ratio"): "no mean load"}
 # With more curves than this, the limits come before the values, to stay on the first page.
 FEW_CURVES = 6
 MOST_PICTURES, MOST_EVALUATION_PICTURES = 48, 12
@@ -51,6 +53,7 @@ class MaterialReport:
         self.tests = lab.tests(material)
         self.title: str = self.tests["material"][0]
         questions = sorted(lab.curves(self.title), key=_in_order)
+        self.questions = questions
         self.question, self.simulated = questions[0], questions[0].simulated
         self.shared, names = _names(self.title, questions)
         self.curves = list(map(CurveAccount, range(1, len(names) + 1), names, questions))
@@ -80,7 +83,13 @@ class MaterialReport:
         )
         if self.left_out.rows:
             text += f" {len(self.left_out.rows)} more left out, as listed with the tests."
-        return text + f" Condition: {self.shared}." * bool(self.shared)
+        unstated = [
+            words
+            for names, words in _TAKEN_AS.items()
+            if all(q.condition[n][0] is None for q in self.questions for n in names)
+        ]
+        text += f" Condition: {self.shared}." * bool(self.shared)
+        return text + f" Not stated, and taken as: {listed(unstated)}." * bool(unstated)
 
     def warnings(self) -> list[str]:
         """What must be read before any number."""

@@ -35,7 +35,10 @@ class Table:
 
 
 def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"(?:[-+−–∞>?†%().,/\d ]|e[-+]|to|MPa)*", text)) and len(text) < 40
+    return (
+        bool(re.fullmatch(r"(?:[-+−–∞>?†%().,/\d ]|e[-+]|to|over|under|MPa)*", text))
+        and len(text) < 40
+    )
 
 
 def cell(value: object) -> str:
@@ -55,7 +58,9 @@ def figures(value: float, count: int = 3) -> str:
 
 
 def life(cycles: float) -> str:
-    return f"> {CEILING:g}" if cycles >= CEILING else figures(cycles)
+    return (
+        f"over {CEILING:g}" if cycles >= CEILING else "under 1" if cycles < 1 else figures(cycles)
+    )
 
 
 def amplitude(load: str, value: float, unit: bool = False) -> str:

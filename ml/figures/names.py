@@ -80,12 +80,13 @@ def about(title: str, target: str | None) -> str:
     return title if target and "=" not in target else f"{title}: {target_name(target)}"
 
 
-def in_words(note: str, targets: Iterable[str], features: Iterable[str]) -> str:
-    """A study's note, with the names in it put into words."""
+def in_words(note: str, targets: Iterable[str] = (), features: Iterable[str] = ()) -> str:
+    """A note, with the names in it put into words."""
     words = {name: words for name, (words, _) in _QUANTITIES.items()} | _METHODS | PROTOCOLS
     words |= {"condition_id": "condition", "source 0": "the source"}
     words |= {target: target_name(target) for target in targets if "=" in target}
     words |= {feature: quantity(feature)[0] for feature in features}
+    words = {name: text for name, text in words.items() if not name.isalnum()}
     names = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     return re.sub(rf"(?<!\w)({names})(?!\w)", lambda found: words[found[0]], note)
 

@@ -33,9 +33,9 @@ def overview_picture(curves: Sequence[tuple[int, str, pl.DataFrame, pl.DataFrame
         key = plain(f"{number}: {keys[index]}") if is_named else str(number)
         handles.append(Line2D([], [], label=key, markersize=4.5, **style))
     tested = np.concatenate([tests["cycles"] for *_, tests in curves])
-    designs = np.concatenate([lives["cycles_design"].head(-1)[-8:] for _, _, lives, _ in curves])
+    shortest = min(lives["cycles_design"].to_numpy().min() for _, _, lives, _ in curves)
     loads = np.concatenate([lives[load] for _, _, lives, _ in curves])
-    life_axes(axis, load, loads, np.append(tested, designs.min()))
+    life_axes(axis, load, loads, np.append(tested, max(2 * shortest, tested.min() / 100)))
     if keyed > 1:
         figure.legend(handles=handles, loc="outside lower center", ncols=columns, **LEGEND)
     caption = (

@@ -168,8 +168,9 @@ def test_load_life_and_result_are_on_every_row(from_frame, loads, cycles, runout
 def test_a_short_fracture_is_listed_under_either_control(from_frame):
     strain = {"strain_amplitude": [0.01, 0.008, 0.006, 0.005, 0.004, 0.003, 0.0035, 0.007]}
     strain["cycles"] = [900, 1700, 4100, 7000, 15000, 52000, 26000, 2500]
-    stress = {"stress_amplitude_mpa": [400, 360, 330, 300, 280, 340, 310]}
-    stress["cycles"] = [100_000, 260_000, 600_000, 1_400_000, 2_500_000, 9000, 1_000_000]
+    stress = {"stress_amplitude_mpa": [400, 360, 330, 300, 280, 310] * 2 + [340]}
+    stress["cycles"] = [100_000, 260_000, 600_000, 1_400_000, 2_500_000, 1_000_000] * 2
+    stress["cycles"].append(9000)
     parts = [
         pl.DataFrame(strain | {"control": "strain"}),
         pl.DataFrame(stress | {"control": "stress"}),
@@ -178,7 +179,7 @@ def test_a_short_fracture_is_listed_under_either_control(from_frame):
     assert [(row["Amplitude"], row["Cycles"]) for row in rows(page, "#below")] == [
         ("340 MPa", "9,000")
     ]
-    assert "1 of the 15 fractures fell short" in page.locator("#limits").inner_text()
+    assert "1 of the 21 fractures fell short" in page.locator("#limits").inner_text()
 
 
 def test_all_of_36_curves_are_shown_and_each_prints_under_its_own_heading(from_frame, tmp_path):
