@@ -76,7 +76,7 @@ def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
     completed = model.complete(asked.with_columns(control=pl.lit(control)), strict=strict)
     # The model fills in descriptors itself, and one that was not asked for picks out no tests.
     condition = completed.select(SERIES).with_columns(asked.select("material", "descriptors"))
-    files = known.added.names if known.added else ()
+    files = tuple(file.name for file in known.added.files) if known.added else ()
     tests = tests.filter(control=control)
     return Question(
         model, known.version, condition, LOAD_OF[control], tests, simulated, note, files

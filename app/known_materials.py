@@ -11,6 +11,7 @@ from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.life.inputs import HEAT, LOAD_OF
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.publishing import is_published, read_published
+from cyclewise.warehouse.reading import LabFile
 from cyclewise.warehouse.workspace import Workspace
 
 _SAME_TEST = ["material", "control", "load", "life", "runout", "temperature_c", "nth"]
@@ -21,7 +22,7 @@ class Added:
     """The tests of files. `alone` hides the stored tests of their materials."""
 
     tests: pl.DataFrame
-    names: tuple[str, ...]
+    files: tuple[LabFile, ...]
     alone: bool = False
     models: dict[tuple[int | None, bool], LifeModel] = field(default_factory=dict)
 

@@ -136,10 +136,14 @@ class Lab:
         for file in files:
             seen = repeated(file.tests, pl.concat(parts))[0] if parts else pl.lit(False)
             parts.append(file.tests.filter(~seen))
-        names = (*(self._added.names if self._added else ()), *(file.name for file in files))
         lab = copy(self)
-        lab._added = Added(pl.concat(parts), names, alone)
+        lab._added = Added(pl.concat(parts), (*self.files, *files), alone)
         return lab
+
+    @property
+    def files(self) -> tuple[LabFile, ...]:
+        """What `with_tests` has read."""
+        return self._added.files if self._added else ()
 
     @property
     def has_files(self) -> bool:
