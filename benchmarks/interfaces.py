@@ -27,6 +27,7 @@ from public_data import published
 from timing import timed
 
 from cyclewise.app.lab import Lab
+from cyclewise.app.loading import store
 from cyclewise.warehouse.datasets import DATASETS, Download
 
 BAR = {"material": "B460 smooth bar", "slenderness": 8}
@@ -136,11 +137,13 @@ def many_loads(bench: Bench, count: int = 200) -> None:
     fill(bench, None)
     times = []
     for number in range(1, count + 1):
-        seconds = timed(partial(bench.lab.load, simulated_campaigns(1, number)))[0]
-        times.append(seconds + timed(bench.lab.run)[0])
+        began, tests = time.process_time(), simulated_campaigns(1, number)
+        store(bench.lab.workspace, [bench.lab.read(tests)], replace=False)
+        bench.lab.run()
+        times.append(time.process_time() - began)
         if number % 25 == 0:
             size = sum(p.lstat().st_size for p in bench.lab.workspace.root.rglob("*")) / 1e6
-            title = f"Python   load and run, median up to load {number}"
+            title = f"Python   median CPU to serve, up to load {number}"
             show(title, float(np.median(times[-25:])), f"{size:.0f} MB on disk")
 
 
