@@ -14,6 +14,7 @@ from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, OUTCOMES
 _KNOWN_BEFOREHAND = ("material", "campaign", "control", *CONDITIONS)
 _OUTCOME = "is an outcome of the test, so no feature may use it"
 _NO_INPUT = "is no condition of the test and can betray its life, so no feature may use it"
+FOLLOWS_LIFE = "follows the life so closely that it must be an outcome"
 # A descriptor is an outcome in disguise if it ranks this many of a campaign's lives this well,
 # where the load does not.
 FEWEST_LIVES, SAME_ORDER = 8, 0.995
@@ -52,25 +53,26 @@ def outcome_reasons(tests: pl.DataFrame, descriptors: pl.DataFrame) -> dict[str,
     reasons = dict.fromkeys(set(tests.columns) - inputs - set(descriptors.columns), _NO_INPUT)
     reasons |= dict.fromkeys([*OUTCOMES, "log_life"], _OUTCOME)
     reasons |= {load: _OUTCOME for kind, load in AMPLITUDES.items() if kind not in tests["control"]}
+    return reasons | dict.fromkeys(following_life(tests, descriptors), FOLLOWS_LIFE)
+
+
+def following_life(tests: pl.DataFrame, candidates: pl.DataFrame) -> list[str]:
+    """The columns that put some campaign's lives in order, where its loads do not."""
     broken = tests.select("campaign", "cycles", "runout", load=pl.coalesce(_controlled_loads()))
 
-    def follows_life(column: str) -> pl.Expr:
+    def orders_lives(column: str) -> pl.Expr:
         return pl.corr(column, "cycles", method="spearman").abs().fill_nan(0) >= SAME_ORDER
 
-    for column in descriptors:
-        values = broken.with_columns(value=column.cast(pl.Float64, strict=False))
-        campaigns = (
-            values.filter(~pl.col("runout"), pl.col("value").is_not_null())
-            .group_by("campaign")
-            .agg(
-                found=(pl.col("cycles").n_unique() >= FEWEST_LIVES)
-                & follows_life("value")
-                & ~follows_life("load")
-            )
-        )
-        if campaigns["found"].any():
-            reasons[column.name] = "follows the life so closely that it must be an outcome"
-    return reasons
+    is_enough = pl.col("cycles").n_unique() >= FEWEST_LIVES
+    return [
+        column.name
+        for column in candidates
+        if broken.with_columns(value=column.cast(pl.Float64, strict=False))
+        .filter(~pl.col("runout"), pl.col("value").is_not_null())
+        .group_by("campaign")
+        .agg(found=is_enough & orders_lives("value") & ~orders_lives("load"))["found"]
+        .any()
+    ]
 
 
 def derived_features(

@@ -1,5 +1,6 @@
 """Match a study with today's tests: which they are, and the value of each feature."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +12,10 @@ from cyclewise.ml.errors import ModelError
 from cyclewise.ml.splits import split_source, split_targets
 from cyclewise.ml.study import Filters, Range, Study
 from cyclewise.orchestration.feature_inputs import (
+    FOLLOWS_LIFE,
     derived_features,
     descriptor_columns,
+    following_life,
     outcome_reasons,
     without_descriptors,
 )
@@ -110,6 +113,15 @@ def gather(connection: Connection, study: Study, trainable: pl.DataFrame) -> Inp
     for name in derived.columns:
         if not derived[name].count():
             raise ModelError(f"derived_features.{name}: it gives no test a finite number")
+    # The conditions alone may well order a few lives. Only a descriptor can hide an outcome.
+    texts = " ".join(study.derived_features.values()).casefold()
+    if any(
+        re.search(rf"(?<!\w){re.escape(name.casefold())}(?!\w)", texts)
+        for name in descriptors.columns
+        if name not in hidden
+    ):
+        for name in following_life(tests, derived):
+            raise ModelError(f"derived_features.{name}: it {FOLLOWS_LIFE}")
     if derived.width:
         rows = derived.with_columns(tests["test_id"]).unpivot(
             index="test_id", variable_name="feature", value_name="feature_value"

@@ -88,7 +88,7 @@ def _columns(
                 raise WarehouseError(f"{name} {hidden[reasons[name.casefold()]]}")
             if name.casefold() not in known:
                 close = get_close_matches(name, visible, 1)
-                hint = f" (did you mean {close[0]!r}?)" if close else ""
+                hint = f" (did you mean {close[0]!r}?)" if close else ". Notes cannot be used"
                 raise WarehouseError(f"no such column or descriptor: {name!r}{hint}")
             columns.add(name if name in visible else known[name.casefold()])
     if not columns:

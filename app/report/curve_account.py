@@ -4,22 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cyclewise.app.question import Question
 from cyclewise.app.report.tables import Table, amplitude, capitalised, figures, life
+from cyclewise.ml.answers.evaluation import LIFE_MODEL, Evaluation
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.figures.canvas import Picture
 from cyclewise.ml.figures.names import in_words
 
-if TYPE_CHECKING:
-    from cyclewise.ml.answers.evaluation import Evaluation
-
 EXTRAPOLATED = "†"
 MOST_LOADS = 6
+SAME_LOAD = 1.005  # rigs record 0.8005% for 0.8%
+# Constants that miss their curve by more than this factor on life are not printed.
+WORST_FIT = 2.0
 # A line on the chart of all curves runs this far past its tests.
 MARGIN = 1.12
 
@@ -40,6 +41,7 @@ class CurveAccount:
     def loads(self) -> np.ndarray:
         """The tested loads, or an even choice of them that has both ends."""
         tested = np.unique(self.tests[self.question.load])
+        tested = tested[np.r_[True, tested[1:] > SAME_LOAD * tested[:-1]]]
         return tested[np.unique(np.linspace(0, len(tested) - 1, MOST_LOADS).round().astype(int))]
 
     @cached_property
@@ -110,10 +112,16 @@ class CurveAccount:
         )
 
     def constants(self) -> str:
+        # Without fractures at two loads the slope is borrowed, as the caveats say.
+        if self.tests.filter(~pl.col("runout"))[self.question.load].n_unique() < 2:
+            return ""
         try:
             fitted = self.question.constants()
-        except ModelError:  # one load level gives no range to fit over, as the caveats say
+        except ModelError:
             return ""
+        worst = max(fitted.median.worst_factor, fitted.design.worst_factor)
+        if worst > WORST_FIT:
+            return f"No power law follows these curves to a factor of {WORST_FIT:g} on life."
         load, laws = self.question.load, []
         for name, law in (("median", fitted.median), ("design", fitted.design)):
             text = f"{name} {figures(law.coefficient, 4)} × (2N)^−{-law.exponent:.4g}"
@@ -123,20 +131,21 @@ class CurveAccount:
             laws.append(text)
         unit = "as a fraction" if load == "strain_amplitude" else "in MPa"
         low, high = (amplitude(load, end, unit=True) for end in fitted.median.load_range)
-        worst = max(fitted.median.worst_factor, fitted.design.worst_factor)
         return (
             f"From {low} to {high}, the amplitude {unit} at N cycles is: {'; '.join(laws)}. "
-            f"These follow the curves to a factor of {worst:.2f} on life."
+            f"They hold only there, to a factor of {worst:.2f} on life."
         )
 
     @cached_property
-    def evaluation(self) -> "Evaluation":
+    def evaluation(self) -> Evaluation:
         return self.question.evaluate()
 
     def estimates(self) -> Iterator[Table]:
-        """A table for each method."""
+        """A table for each classical method. The life model's values are on the first page."""
         interval = f"{self.evaluation.probabilities.level:.0%} interval"
-        for rows in self.evaluation.table.partition_by("method"):
+        for rows in self.evaluation.table.filter(pl.col("method") != LIFE_MODEL).partition_by(
+            "method"
+        ):
             yield Table.of(
                 {capitalised(method): _quantity(quantity), "Value": value, interval: _range(ends)}
                 for method, quantity, value, *ends in rows.iter_rows()

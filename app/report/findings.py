@@ -15,6 +15,9 @@ from cyclewise.ml.scoring import POOR_COVERAGE
 LIFE_MODEL = "life_model"
 # A lead of less than this share of the error does not make up for having no interval.
 CLEAR_LEAD = 0.1
+CLEAR_GAIN = 0.05
+# Replicates of a fatigue test differ by more than this factor, so no honest error is smaller.
+LEAST_ERROR = 1.05
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,18 @@ class Finding:
         errors = self._by_method().drop_nulls()
         if errors.height < 2:
             return ""
-        helped = (errors["transfer"] < errors["baseline"]).sum()
-        return f"The source lowered the median error of {helped} of the {errors.height} methods."
+        helped = (errors["transfer"] < (1 - CLEAR_GAIN) * errors["baseline"]).sum()
+        share = f"{helped} of the {errors.height} methods"
+        return f"The source lowered the median error by {CLEAR_GAIN:.0%} or more for {share}."
+
+    @property
+    def suspicion(self) -> str:
+        if not (self.board["error_factor"] < LEAST_ERROR).any():
+            return ""
+        return (
+            f"For {self.name}, an error under {LEAST_ERROR} is less than fatigue tests scatter. "
+            "Suspect a feature that was made from the life, or lives that were read off a curve."
+        )
 
     @property
     def covers_poorly(self) -> bool:
@@ -96,7 +109,9 @@ class Finding:
             "Transfer, for the life model": self.verdict,
             "Method to use": _starred(choice) if choice else method_name(LIFE_MODEL),
             "Its error": choice and _factor(choice),
-            "90% interval held": None if self.coverage is None else f"{self.coverage:.0%}",
+            "Life model's 90% interval held": None
+            if self.coverage is None
+            else f"{self.coverage:.0%}",
         }
 
     def table(self) -> Table:

@@ -55,7 +55,7 @@ class Records:
                 self.tests.iter_rows(named=True), curves, details, strict=True
             )
         )
-        common = "; ".join(f"{name}: {value}" for name, value in shared.items())
+        common = "; ".join(f"{name}:\N{NO-BREAK SPACE}{value}" for name, value in shared.items())
         return common, Table.of(rows).without_empty_columns()
 
     def left_out(self) -> Table:

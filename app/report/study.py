@@ -9,7 +9,7 @@ import polars as pl
 
 from cyclewise.app.lab import Lab
 from cyclewise.app.report.findings import LIFE_MODEL, Finding
-from cyclewise.app.report.tables import Table, counted, listed, sources
+from cyclewise.app.report.tables import Table, capitalised, counted, listed, sources
 from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.figures import accuracy, agreement, data, features
 from cyclewise.ml.figures.canvas import Plate
@@ -206,7 +206,10 @@ class StudyReport:
             f"The method {method_name(name)} is `{spec.path}`."
             for name, spec in self.definition.estimators.items()
         ]
-        return [*own, *(in_words(note, self.targets, self.study["features"]) for note in notes)]
+        return [
+            *own,
+            *(capitalised(in_words(note, self.targets, self.study["features"])) for note in notes),
+        ]
 
     def sources(self) -> Table:
         query = "select distinct load_id from tests where test_id in (select unnest(?::bigint[]))"

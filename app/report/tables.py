@@ -54,12 +54,12 @@ def figures(value: float, count: int = 3) -> str:
     if not math.isfinite(value):
         return "" if math.isnan(value) else "∞" if value > 0 else "−∞"
     rounded = float(f"{value:.{count}g}")
-    return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e10 else f"{rounded:g}"
+    return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e13 else f"{rounded:g}"
 
 
 def life(cycles: float) -> str:
     return (
-        f"over {CEILING:g}" if cycles >= CEILING else "under 1" if cycles < 1 else figures(cycles)
+        f"over {CEILING:.0e}" if cycles >= CEILING else "under 1" if cycles < 1 else figures(cycles)
     )
 
 

@@ -129,7 +129,11 @@ def test_two_batches_are_one_curve_and_every_number_is_the_commands(show, lab):
     for row, point in zip(ends, (curve[0], curve[-1]), strict=True):
         assert number(row["Design life"]) == pytest.approx(point["cycles_design"], rel=6e-3)
         assert number(row["Median life"]) == pytest.approx(point["cycles_median"], rel=6e-3)
-    classical = [row["value"] for row in answer("evaluate") if row["value"] is not None]
+    classical = [
+        r["value"]
+        for r in answer("evaluate")
+        if r["method"] != "life model" and r["value"] is not None
+    ]
     printed = rows(page, ".evaluation:has(h3:text('550 °C'))")
     values = [float(row["Value"].replace(",", "")) for row in printed if row["Value"]]
     assert values == pytest.approx(classical, rel=6e-4)
@@ -161,7 +165,7 @@ def test_load_life_and_result_are_on_every_row(from_frame, loads, cycles, runout
     assert [(r["Amplitude"], number(r["Cycles"]), r["Result"]) for r in rows(page, "#used")] == [
         (f"{load} MPa", life, result) for load, life in zip(loads, cycles, strict=True)
     ]
-    assert "orientation: L-T" in page.locator("#common").inner_text()
+    assert "orientation:\xa0L-T" in page.locator("#common").inner_text()
     assert "borrowed" in page.locator(".caveats").inner_text()
 
 

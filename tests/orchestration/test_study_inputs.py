@@ -33,7 +33,15 @@ def tests():
             "runout": False,
             "simulated": False,
             "descriptors": [
-                json.dumps({"Cr %": row % 3, "hours": life / 3600, "lot": "x", "CYCLES": life % 7})
+                json.dumps(
+                    {
+                        "Cr %": row % 3,
+                        "hours": life / 3600,
+                        "lot": "x",
+                        "cost": life * (1 + 30 * (row % 3)),
+                        "CYCLES": life % 7,
+                    }
+                )
                 for row, life in enumerate(LIVES)
             ],
         }
@@ -87,6 +95,7 @@ def test_expressions_read_fields_descriptors_and_each_other(inputs):
         ("notes ->> 'life'", "can betray"),
         ("json_extract(descriptors, '$.hours')", "can betray"),
         ("hours", "follows the life"),
+        ('cost / (1 + 30 * "Cr %")', "follows the life"),
         ("hash(tests)", "no such column"),
         ("rowid", "no such column"),
         ("columns('cyc.*')", "not \\* or COLUMNS"),
