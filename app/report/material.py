@@ -73,6 +73,10 @@ class MaterialReport:
         return self.records.left_out()
 
     @cached_property
+    def doubts(self) -> list[str]:
+        return self.records.doubts()
+
+    @cached_property
     def verdicts(self) -> list[dict]:
         return self.records.verdicts()
 
@@ -117,6 +121,7 @@ class MaterialReport:
                 f"{len(self.below.rows)} of the {counted(fractures, 'fracture')} fell short of the "
                 "design life" + (", as listed with the tests." if self.below.rows else ".")
             )
+        evidence += " Read the doubts and notes beside the tests." * bool(self.doubts)
         return {
             "No safety factor": (
                 f"With {asked.confidence:.0%} confidence, {asked.survival:.0%} of specimens like "

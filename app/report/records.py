@@ -1,7 +1,7 @@
 """What is on record of a material's tests: each test, exclusions, doubts and batch verdicts."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from cyclewise.app.lab import Lab
 from cyclewise.app.report.tables import Table, amplitude, capitalised, listed, measured, sources
 from cyclewise.ml.figures.names import heading
 from cyclewise.warehouse.publishing import is_published
+from cyclewise.warehouse.reading.files import IS_PLAUSIBLE
 from cyclewise.warehouse.vocabulary import AMPLITUDES, CONDITIONS, OUTCOMES
 
 _DETAILS = (
@@ -88,7 +89,20 @@ class Records:
             f"{issue['message']} ({'Tests' if len(ids) > 1 else 'Test'} {listed(ids, 20)})"
             for issue in issues
             if (ids := [str(number) for number in issue["test_ids"]])
-        ]
+        ] + [*self._doubts_of_files()]
+
+    def _doubts_of_files(self) -> Iterator[str]:
+        """The warehouse's checks have not seen these tests, so all of their notes are shown."""
+        for file in self.lab.files if self.tests["test_id"].has_nulls() else ():
+            own = pl.col("material").str.to_lowercase() == self._material.lower()
+            for test in file.records.filter(own).with_columns(usable=IS_PLAUSIBLE).to_dicts():
+                notes = [f"{k}: {v}" for k, v in json.loads(test["notes"] or "{}").items()]
+                notes += ["not used, as its values are not physically possible"] * (
+                    not test["usable"]
+                )
+                label = f" ({test['specimen']})" * bool(test["specimen"])
+                if notes:
+                    yield f"{file.name}, row {test['file_row']}{label}: {'; '.join(notes)}"
 
     def verdicts(self) -> list[dict[str, Any]]:
         return self._rows("from batch_verdicts where material = ? order by load_id", self._material)

@@ -169,6 +169,13 @@ def test_load_life_and_result_are_on_every_row(from_frame, loads, cycles, runout
     assert "borrowed" in page.locator(".caveats").inner_text()
 
 
+def test_a_files_notes_on_its_tests_are_shown(from_frame):
+    tests = {"material": "M", "stress_amplitude_mpa": [300, 250], "cycles": [1e4, 1e5]}
+    page = from_frame(tests | {"remarks": ["broke in grip", None]})
+    assert "broke in grip" in page.locator(".doubts").inner_text()
+    assert "Read the doubts" in page.locator("#limits").inner_text()
+
+
 def test_a_short_fracture_is_listed_under_either_control(from_frame):
     strain = {"strain_amplitude": [0.01, 0.008, 0.006, 0.005, 0.004, 0.003, 0.0035, 0.007]}
     strain["cycles"] = [900, 1700, 4100, 7000, 15000, 52000, 26000, 2500]
