@@ -166,9 +166,10 @@ STRESS = FamilyPrior(
     learned_from=[],
 )
 
-# Welds and printed alloys take their means, covariances and effects from the learned file.
+# Welds and printed alloys take their means, covariances and effects from the learned file. Its
+# intercepts rest on hundreds of papers, so a few more campaigns move them little.
 _LEARNED_SD = _table(
-    intercept=(0.04, 0.08, 0.1, 0.12),
+    intercept=(0.015, 0.03, 0.04, 0.05),
     **dict.fromkeys(("temperature", "mean_stress", "notch", "strength", "corrosive"), (0.03, 0.04)),
 )
 WELDED = replace(STRESS, effect_sd=_LEARNED_SD, unknown_strength_sd=0.1)
