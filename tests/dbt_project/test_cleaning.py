@@ -81,7 +81,8 @@ def test_serial_numbers_and_outcomes_neither_split_replicates_nor_are_features(q
 
 def test_each_check_finds_its_tests_and_no_others(query):
     assert query(
-        "select check_name, campaign, sum(len(test_ids)) from intermediate.int_data_issues group by all order by all"
+        "select check_name, campaign, sum(len(test_ids)) from intermediate.int_data_issues "
+        "group by all order by all"
     ) == [
         ("absurd_value", "absurd", 1),
         ("life_off_curve", "late", 1),
@@ -131,7 +132,8 @@ def test_building_what_changed_equals_a_full_refresh(workspace, query):
 def test_every_data_test_fails_on_bad_rows(workspace, query):
     query("insert into tests select * replace (0 as strain_amplitude) from tests limit 1")
     query(
-        "update intermediate.int_data_issues set message = null; update test_history set reason = ''"
+        "update intermediate.int_data_issues set message = null; "
+        "update test_history set reason = ''"
     )
     with pytest.raises(dbt.DbtFailure) as failure:
         dbt.invoke(
