@@ -73,7 +73,9 @@ def question_of(known: Known, asked: pl.DataFrame, *, strict: bool) -> Question:
         raise ModelError("Say which curve is wanted: give control as strain or stress.")
     simulated, note = known.standing_of(asked["material"]).row(0)
     model, control = known.model(simulated), controls[0]
-    completed = model.complete(asked.with_columns(control=pl.lit(control)), strict=strict)
+    completed = known.complete(
+        simulated, asked.with_columns(control=pl.lit(control)), strict=strict
+    )
     # The model fills in descriptors itself, and one that was not asked for picks out no tests.
     condition = completed.select(SERIES).with_columns(asked.select("material", "descriptors"))
     files = tuple(file.name for file in known.added.files) if known.added else ()
@@ -133,7 +135,7 @@ def completed_conditions(known: Known, conditions: pl.DataFrame) -> pl.DataFrame
     known.refuse_bare_names(asked)
     parts = []
     for simulated, rows in _by_standing(known, asked):
-        parts.append(known.model(simulated).complete(asked[rows], strict=True).with_columns(rows))
+        parts.append(known.complete(simulated, asked[rows], strict=True).with_columns(rows))
     filled = pl.concat(parts).sort("row").drop("row", "material", "descriptors", strict=False)
     return asked.with_columns(filled)
 

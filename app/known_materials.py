@@ -104,6 +104,14 @@ class Known:
             )
         return self.added.models[key]
 
+    def complete(self, simulated: bool, asked: pl.DataFrame, *, strict: bool) -> pl.DataFrame:
+        """Fill in what each material's tests agree on, also where the model has yet to see them."""
+        model = self.model(simulated)
+        unseen = self.tests.filter(
+            _is_named_in(asked), ~pl.col("material").is_in(model.materials.implode())
+        )
+        return relearned(model, unseen).complete(asked, strict=strict)
+
     def spelled(self, materials: pl.Series) -> pl.Series:
         """The names as the tests have them."""
         return _spelled(materials, self.tests["material"])

@@ -62,7 +62,6 @@ class MaterialReport:
             for load, control in CONTROL_OF.items()
             if (curves := [curve for curve in self.curves if curve.question.load == load])
         ]
-        self._is_whole_file = lab.sole_material is not None
         self.records = Records(lab, self.tests)
         self.limits_first = len(self.curves) > FEW_CURVES or len(self.families) > 1
         self.with_pictures = len(self.curves) <= MOST_PICTURES
@@ -140,13 +139,7 @@ class MaterialReport:
         for family in self.families:
             question = family.curves[0].question
             condition = question.condition.with_columns(control=pl.lit(family.control))
-            sentence = borrowing(question.model, condition)
-            if len(family.curves) > 1:
-                sentence = sentence.replace("The curve rests on", "The curves together rest on")
-                sentence = sentence.replace("of its slope", "of a curve's slope")
-            if question.model_version is None and self._is_whole_file:
-                sentence = sentence.replace(", and from the model's other tests of that kind", "")
-            yield f"{family.control.capitalize()} control: " * (len(self.families) > 1) + sentence
+            yield borrowing(question.model, condition)
 
     def caveats(self) -> Iterator[str]:
         """Each curve's caveats at its tested loads, every sentence once."""

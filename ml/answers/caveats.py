@@ -79,10 +79,11 @@ def borrowing(model: LifeModel, condition: pl.DataFrame) -> str:
     tests = own_tests(model, asked).filter(control=asked["control"][0])
     family = family_of_materials(read_curves(tests) if len(tests) else asked)[0]
     broken = (~tests["runout"]).sum()
+    others = ", and from other materials' tests of that kind" * (len(model.materials) > 1)
     return (
-        f"The curve rests on this material's {broken} fractures and {len(tests) - broken} "
-        "run-outs. What they leave open of its slope, knee and scatter comes from "
-        f"{_SOURCES[family]}, and from the model's other tests of that kind."
+        f"The material has {broken} fractures and {len(tests) - broken} run-outs under "
+        f"{asked['control'][0]} control. What they leave open of slope, knee and scatter comes "
+        f"from {_SOURCES[family]}{others}."
     )
 
 

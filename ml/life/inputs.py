@@ -45,7 +45,7 @@ def as_polars(frame: Frame) -> pl.DataFrame:
         return frame
     if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
         raise ModelError(f"Expected a Polars or pandas frame; got {type(frame).__name__}.")
-    return pl.from_pandas(frame.convert_dtypes(convert_integer=False))
+    return pl.from_pandas(frame.infer_objects())
 
 
 def read_series(frame: pl.DataFrame) -> pl.DataFrame:

@@ -22,6 +22,8 @@ SAME_LOG_LOAD = float(np.log10(1.01))
 # Replicates count as independent while their own scatter is at least this share of the variance.
 PURE_SHARE = 0.6
 CAVITY_DAMPING = 0.8
+# No rig holds a load better than about 0.4%. This logistic scale, in decades, is the least scatter.
+LOAD_ERROR = 0.001
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,9 @@ class Approximation:
         gradient = self._score[:, None] * of_median + weight[:, None] * (
             (tests.broke - leverage)[:, None] * of_jacobian - (score * centre)[:, None] * of_scatter
         )
+        # The error of the load adds to a fracture's squared residual.
+        blur = tests.broke * weight * (1 - leverage) * (LOAD_ERROR / scatter) ** 2
+        gradient += blur[:, None] * of_scatter
         # The Gauss-Newton Hessian. A run-out informs the median and the scatter separately.
         of_z = of_median - (tests.broke * z)[:, None] * of_scatter
         second = (
@@ -131,10 +136,8 @@ class Approximation:
             * (1 - leverage)
             * np.where(stopped, curvature * centre**2 / _widening(variance) ** 2, 1)
         )
-        roots = np.stack(
-            [np.sqrt(self._curvature)[:, None] * of_z, np.sqrt(second)[:, None] * of_jacobian],
-            axis=1,
-        )
+        squares = ((self._curvature, of_z), (second, of_jacobian), (blur, of_scatter))
+        roots = np.stack([np.sqrt(size)[:, None] * along for size, along in squares], axis=1)
         precision = np.empty((len(parameters), PARAMETERS, PARAMETERS))
         for rows, own in tests.by_count:
             root = roots[own].reshape(len(rows), -1, PARAMETERS)

@@ -247,6 +247,11 @@ class LifeModel:
         order = np.argsort(np.concatenate([rows for _, rows, _ in groups]))
         return pl.concat(completed for *_, completed in groups)[order]
 
+    @property
+    def materials(self) -> pl.Series:
+        """The names of the materials that the model has tests of."""
+        return pl.concat([f.series["material"] for f in self._fitted().values()]).unique()
+
     def tests_of(self, material: str | None) -> pl.DataFrame:
         """Return the tests of one material that the model was fitted on, in the vocabulary."""
         own = (f.series.filter(material=material or UNNAMED) for f in self._fitted().values())

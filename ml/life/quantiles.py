@@ -105,7 +105,8 @@ class Quantiles:
         )
         limit = self._falling(self.unlimited + offset - np.sign(z) * margin, 1 - survival)
         # Where the curve is hardly known, the limit could lie inside a new specimen's interval.
-        return np.minimum(limit, self.specimen(max(1 - survival, (1 - confidence) / 2)))
+        below = np.sqrt((1 - survival) * max(1 - survival, (1 - confidence) / 2))
+        return np.minimum(limit, self.specimen(below))
 
     def _scatter(self, logit: float) -> tuple[np.ndarray, np.ndarray]:
         """The logistic scale at the load of this quantile, and the variance of its log."""

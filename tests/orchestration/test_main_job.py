@@ -74,7 +74,7 @@ def test_transfer_beats_the_targets_own_tests(main_job):
             "and target_fraction = 0.3"
         )
     )
-    assert min(gains["life_model"], gains["ann_1_log"]) > 0.1
+    assert min(gains["life_model"], gains["gbdt"]) > 0.1
 
 
 def test_our_figures_stand_beside_table_3(main_job):

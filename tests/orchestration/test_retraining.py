@@ -45,6 +45,15 @@ def test_an_unsound_model_never_replaces_the_last_good_one(user, new_bar):
     assert "blocked" in user.run("run", status=1)[1]
 
 
+def test_a_curve_that_reaches_the_static_strength_is_served(user, tmp_path):
+    rows = "".join(f"{load},500,{1e6 * (load / 250) ** -8:.0f}\n" for load in range(250, 500, 40))
+    (tmp_path / "steel.csv").write_text("stress amplitude,UTS,cycles\n" + rows)
+    user.run("load", tmp_path / "steel.csv")
+    user.run("run")
+    broken = "from life_curves where material = 'steel' and stress_amplitude_mpa > 500"
+    assert user.sql(f"select distinct cycles_median, static_failure {broken}") == [(None, True)]
+
+
 def test_surprisingly_short_lives_are_served(user, tmp_path):
     rows = "".join(
         f"B460 smooth bar,{0.01 + n / 1000},5,12,474.5,{9 - n // 2}\n" for n in range(10)

@@ -105,5 +105,5 @@ def test_fitted_numbers_are_as_released(rebar):
     )
     lives = model.assess(asked)["cycles_median", "cycles_design"].to_numpy()
     assert lives.ravel() == pytest.approx(
-        [72.3, 60.73, 406200.0, 83260.0, 1617000.0, 30230.0], rel=0.01
+        [72.3, 60.73, 406200.0, 83260.0, 1617000.0, 31970.0], rel=0.01
     )

@@ -104,6 +104,15 @@ def test_identical_replicates_do_not_claim_zero_scatter():
     assert LifeModel().fit(tests).predict(tests)["scatter_log10"][0] > 0.05
 
 
+@pytest.mark.parametrize("count", [40, 400])
+def test_points_read_off_a_line_give_that_line(count):
+    tests = simulated(count, scatter=0)
+    within, beyond = LifeModel().fit(tests).strength(tests[:2], [1e6, 1e8]).rows(named=True)
+    assert within["load_median"] == pytest.approx(200, rel=0.01)
+    assert within["load_scatter_log10"] > 0.001
+    assert beyond["load_lower"] < 200 * 100 ** (-1 / 6) < beyond["load_upper"] < 160
+
+
 def test_more_tests_pin_down_the_curve_but_not_the_scatter():
     few, many = (LifeModel().fit(simulated(n)).predict(PROBE) for n in (8, 400))
     assert (many["curve_sd_log10"] < few["curve_sd_log10"] / 2).all()

@@ -101,7 +101,7 @@ models:
       - every_row:
           name: bands_hold_the_median
           arguments:
-            satisfies: cycles_lower <= cycles_median and cycles_median <= cycles_upper
+            satisfies: coalesce(cycles_median between cycles_lower and cycles_upper, static_failure)
     columns:
       - *model_version
       - name: curve_id
