@@ -21,7 +21,8 @@ wheel: .venv/tests
 bench: .venv/tests
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
-BENCHMARKS ?= grid_search regressors subset_search life_model interfaces
+BENCHMARKS ?= life_accuracy planning batches life_model fatigue_limit damage \
+	grid_search regressors subset_search interfaces
 
 .venv/runs: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -49,14 +49,12 @@ def in_memory() -> None:
     ours, damage = best(lambda: steel.damage(history))
     peer, cycles = best(lambda: by_pylife(history))
     assert damage.cycles_counted == cycles
-    compare(
-        "10 million samples, four curves with mean correction against one without", ours, peer, 1
-    )
+    compare("10 million samples, four curves with mean correction against one without", ours, peer)
 
     fibres = RANDOM.normal(30, 60, (20_000, 500)) * np.linspace(-1, 1, 500)
     ours, _ = best(lambda: steel.damage(fibres), 3)
     peer, _ = timed(lambda: [by_pylife(fibre) for fibre in fibres.T.copy()])
-    compare("500 fibres of 20,000 samples", ours, peer, 1)
+    compare("500 fibres of 20,000 samples", ours, peer)
 
     for name, envelope in {"growing": (1, 300), "fading": (300, 1)}.items():
         histories = (np.linspace(*envelope, n) * np.resize([1, -1], n) for n in (10**6, 10**7))

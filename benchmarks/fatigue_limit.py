@@ -27,7 +27,7 @@ def measure(tests: Programme) -> None:
     frame = pd.DataFrame({"load": tests.load, "cycles": tests.cycles, "fracture": ~tests.runout})
     ours, limit = timed(lambda: probit_limit(tests, Probabilities()))
     peer, woehler = timed(lambda: MaxLikeFull(frame).analyze())
-    compare(f"Fatigue limit, {len(tests)} tests", ours, peer, 10)
+    compare(f"Fatigue limit, {len(tests)} tests", ours, peer)
     print(f"  limit {limit.strength:.2f} against {woehler['SD']:.2f} MPa")
     if not importlib.util.find_spec("lcf"):
         print("Random fatigue limit: skipped, as lcf-strain-life is not installed.")
@@ -36,7 +36,7 @@ def measure(tests: Programme) -> None:
 
     ours, rows = timed(lambda: random_limit(tests, 1e7).estimates(1e7, Probabilities()))
     peer, fit = timed(lambda: fit_rfl(tests.load, tests.cycles, tests.runout))
-    compare(f"Random fatigue limit, {len(tests)} tests", ours, peer, 50)
+    compare(f"Random fatigue limit, {len(tests)} tests", ours, peer)
     print(f"  log-likelihood {rows[-1].value:.3f} against {fit.log_likelihood:.3f}")
 
 

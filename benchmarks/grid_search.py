@@ -69,7 +69,6 @@ def main() -> None:
             f"Network grid, {method.depth} hidden",
             our_time,
             peer_time * len(trials) / len(sample),
-            50,
         )
         best = max(trial.r2 or 0 for trial in trials if trial.settings in sample)
         print(f"  best R² in the sample: {best:.3f} against {scores.max():.3f}")

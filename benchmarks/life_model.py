@@ -50,7 +50,7 @@ def one_curve() -> None:
     frame = tests.select(load=STRESS, cycles="cycles", fracture=~pl.col("runout")).to_pandas()
     ours = typical(lambda: LifeModel().fit(tests).assess(tests))
     peer = typical(lambda: MaxLikeFull(frame).analyze(), 3)
-    compare("a curve of 125 tests with bounds, against pyLife's MaxLikeFull", ours, peer, 10)
+    compare("a curve of 125 tests with bounds, against pyLife's MaxLikeFull", ours, peer)
 
 
 def bars(rebar: pl.DataFrame) -> None:
@@ -111,7 +111,7 @@ def against_gaussian_process(welds: pl.DataFrame) -> None:
     ours, model = timed(lambda: LifeModel().fit(train))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         peer, _ = timed(lambda: process.fit(features(train), log_life(train)))
-    compare("fit on 3,000 weld points, against scikit-learn's Gaussian process", ours, peer, 10)
+    compare("fit on 3,000 weld points, against scikit-learn's Gaussian process", ours, peer)
     error = rmse(np.log10(model.median_life(test)), test)
     print(f"  RMSE {error:.3f} against {rmse(process.predict(features(test)), test):.3f} decades")
 

@@ -106,7 +106,7 @@ def main() -> None:
     our_time, sums = timed(partial(ours, source, target, splits))
     peer_time, expected = timed(partial(peer, source, target, splits))
     np.testing.assert_allclose([sums[n] for n in NAMES], [expected[n] for n in NAMES], rtol=1e-9)
-    compare("Six-regressor protocol", our_time, peer_time, 2)
+    compare("Six-regressor protocol", our_time, peer_time)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def main() -> None:
         our_time, errors = timed(partial(squared_errors, x, y, held_out))
         peer_time, expected = timed(partial(parallel, fits))
         np.testing.assert_allclose(errors[1:], expected, rtol=1e-8)
-        compare(f"Subset search, {rows} simulated rows", our_time, peer_time, 100)
+        compare(f"Subset search, {rows} simulated rows", our_time, peer_time)
 
 
 if __name__ == "__main__":

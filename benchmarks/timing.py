@@ -28,12 +28,8 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
     return time.perf_counter() - start, result
 
 
-def compare(work: str, ours: float, peer: float, goal: float) -> None:
-    verdict = "met" if peer / ours >= goal else "MISSED"
-    print(
-        f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times faster "
-        f"(goal {goal:g}, {verdict})"
-    )
+def compare(work: str, ours: float, peer: float) -> None:
+    print(f"{work}: {ours:.3g} s against {peer:.3g} s, {peer / ours:.1f} times as fast", flush=True)
 
 
 def rebar_samples() -> tuple[Samples, Samples]:

@@ -204,8 +204,8 @@ class _Search:
         """The variance that each candidate would remove at the targets, after the chosen ones."""
         solved = self._solve(chosen, self.among)
         to_targets = self.to_targets - solved.T @ self.to_targets[chosen]
-        doubt = np.diag(self.among) - np.sum(solved * self.among[chosen], axis=0)
-        return np.mean(to_targets**2, axis=1) / (doubt + self.noise)
+        variance = np.diag(self.among) - np.sum(solved * self.among[chosen], axis=0)
+        return np.mean(to_targets**2, axis=1) / (variance + self.noise)
 
     def _best_addition(self, chosen: list[int]) -> int:
         gains = self._gains(chosen)
