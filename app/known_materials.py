@@ -8,13 +8,17 @@ import polars as pl
 from cyclewise.app.served_model import SIMULATED, ServedModel
 from cyclewise.ml import LifeModel
 from cyclewise.ml.errors import ModelError, suggest
+from cyclewise.ml.life.completion import FOLLOWERS
 from cyclewise.ml.life.inputs import HEAT, LOAD_OF
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.publishing import is_published, read_published
 from cyclewise.warehouse.reading import LabFile
+from cyclewise.warehouse.vocabulary import CONDITIONS
 from cyclewise.warehouse.workspace import Workspace
 
 _SAME_TEST = ["material", "control", "load", "life", "runout", "temperature_c", "nth"]
+# The other conditions follow from these.
+_CHOSEN = [name for name in CONDITIONS if name == "diameter_mm" or name not in FOLLOWERS]
 
 
 @dataclass(frozen=True)
@@ -105,12 +109,22 @@ class Known:
         return self.added.models[key]
 
     def complete(self, simulated: bool, asked: pl.DataFrame, *, strict: bool) -> pl.DataFrame:
-        """Fill in what each material's tests agree on, also where the model has yet to see them."""
+        """Fill in what each material's tests agree on, also where the model has yet to see them.
+
+        Where that leaves a choice, the question is about the condition of the files' tests.
+        """
         model = self.model(simulated)
         unseen = self.tests.filter(
             _is_named_in(asked), ~pl.col("material").is_in(model.materials.implode())
         )
-        return relearned(model, unseen).complete(asked, strict=strict)
+        model = relearned(model, unseen)
+        try:
+            return model.complete(asked, strict=strict)
+        except ModelError:
+            if not self.added:
+                raise
+        tests = self.added.tests.with_columns(self.spelled(self.added.tests["material"]))
+        return model.complete(_at_their_condition(asked, tests), strict=strict)
 
     def spelled(self, materials: pl.Series) -> pl.Series:
         """The names as the tests have them."""
@@ -187,6 +201,17 @@ def repeated(tests: pl.DataFrame, others: pl.DataFrame) -> tuple[pl.Series, pl.S
         for frame, name in ((tests, "index"), (others, "index_right"))
     )
     return first, second
+
+
+def _at_their_condition(asked: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
+    """Fill a question's gaps with the conditions that all these tests of its material share."""
+    shared = tests.group_by("material").agg(
+        pl.when(pl.col(name).n_unique() == 1).then(pl.first(name)) for name in _CHOSEN
+    )
+    own = asked.select("material").join(shared, "material", "left", maintain_order="left")
+    return asked.with_columns(
+        pl.coalesce(name, own[name]) if name in asked else own[name] for name in _CHOSEN
+    )
 
 
 def _joined(stored: pl.DataFrame, added: Added) -> pl.DataFrame:

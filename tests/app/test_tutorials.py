@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,18 @@ def test_a_new_bar(user):
     assert 45 > lives[0] > lives[1] > lives[2] > 18
     # Made-up tests leave the model of the measured ones exactly as it was.
     assert user.sql("select count(*), count(distinct file) from model_versions") == [(2, 1)]
+
+
+def test_the_first_command_of_the_readme_needs_no_workspace_and_borrows_from_one(user, tmp_path):
+    asked = ("curve", "--tests", TUTORIALS.parent / "clad-bar.csv")
+    alone = user.copy(tmp_path / "empty")
+    shutil.rmtree(alone.root)
+    curves = [pl.DataFrame(one.json(*asked)) for one in (alone, user)]
+    assert not alone.root.exists()
+    assert [curve["model_version"][0] for curve in curves] == [None, 1]
+    for curve in curves:
+        life = curve.filter(strain_amplitude=0.02)["cycles_median"].item()
+        assert life == pytest.approx(33, rel=0.2)
 
 
 def test_a_hot_steel(user):
