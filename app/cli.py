@@ -1,5 +1,6 @@
 """The `cyclewise` command."""
 
+import atexit
 import gc
 import io
 import os
@@ -50,8 +51,10 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
-        # Imports make millions of objects that the collector would keep rescanning.
+        # Imports make millions of objects that the collector would keep rescanning, and would
+        # take a second to free one by one at the exit.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

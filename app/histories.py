@@ -6,13 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cyclewise.app.output import remark
 from cyclewise.ml.damage.loadings import Counted, Loading, Sampled, from_array
 from cyclewise.ml.errors import ModelError
 from cyclewise.warehouse.reading.history import History, read_history
-from cyclewise.warehouse.reading.signal_units import header_kind, is_time
+from cyclewise.warehouse.reading.signal_units import is_time, names_a_quantity
 from cyclewise.warehouse.reading.spectra import Spectrum, role_of
 from cyclewise.warehouse.reading.spool import Spool
 
@@ -44,11 +45,10 @@ def as_loadings(
         return [
             replace(loading, name=str(name) if len(own) == 1 else f"{name}, {loading.name}")
             for name, one in given.items()
-            for own in [as_loadings(one, quantity, columns, unit, axis)]
+            for own in [as_loadings(_headed(one, name), quantity, columns, unit, axis)]
             for loading in own
         ]
-    # The name of a Series may state its unit.
-    if hasattr(given, "to_frame") and (unit or header_kind(str(given.name))):
+    if hasattr(given, "to_frame") and (unit or _is_labelled(given)):
         given = given.to_frame()
     sources = (
         [*given] if isinstance(given, list | tuple) and given and _is_table(given[0]) else [given]
@@ -77,6 +77,22 @@ def as_loadings(
             times = record.times.take if record.times else None
             loadings.append(Sampled(", ".join(parts) or record.name, column, times))
     return loadings
+
+
+def _headed(history: Any, key: object) -> Any:
+    """A key that says what its numbers are is their header."""
+    is_column = not _is_table(history) and np.ndim(history) == 1
+    return pl.Series(str(key), np.asarray(history)) if is_column and _says(key) else history
+
+
+def _is_labelled(series: Any) -> bool:
+    """Whether its name or its index makes a Series more than an array."""
+    levels = getattr(getattr(series, "index", None), "names", ())
+    return _says(series.name) or any(role_of(str(name)) not in (None, "index") for name in levels)
+
+
+def _says(name: object) -> bool:
+    return isinstance(name, str) and names_a_quantity(name)
 
 
 def _is_table(source: Any) -> bool:

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from cyclewise.app import asking, loading
-from cyclewise.app.known_materials import Added, Known, relearned, repeated
-from cyclewise.app.options import find_workspace
+from cyclewise.app.file_tests import Added, copies
+from cyclewise.app.known_materials import Known, relearned
+from cyclewise.app.options import DEFAULT_WORKSPACE, find_workspace
 from cyclewise.app.output import remark
 from cyclewise.app.question import Question
 from cyclewise.app.upgrading import bring_up_to_date
 from cyclewise.ml.errors import ModelError
 from cyclewise.ml.life.inputs import LOAD_OF
+from cyclewise.warehouse.differences import without
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.mappings import kept_layouts
-from cyclewise.warehouse.publishing import query_published, read_published
+from cyclewise.warehouse.publishing import is_published, query_published, read_published
 from cyclewise.warehouse.reading import (
     LabFile,
     Options,
@@ -132,12 +134,10 @@ class Lab:
         With `alone`, they stand in for the stored tests of their materials.
         """
         files = self._read_all(_several(source), mapping, settings)
-        parts = [self._added.tests] if self._added else []
-        for file in files:
-            seen = repeated(file.tests, pl.concat(parts))[0] if parts else pl.lit(False)
-            parts.append(file.tests.filter(~seen))
+        if not is_published(self.workspace) and self.workspace.root.name != DEFAULT_WORKSPACE:
+            remark(f"{self.workspace.root} is no workspace yet, so no stored tests are used.")
         lab = copy(self)
-        lab._added = Added(pl.concat(parts), (*self.files, *files), alone)
+        lab._added = Added((*self.files, *files), alone)
         return lab
 
     @property
@@ -152,9 +152,8 @@ class Lab:
     @property
     def sole_material(self) -> str | None:
         """The material of `with_tests`, if there is only one."""
-        if self._added and self._added.tests["material"].n_unique() == 1:
-            return self._added.tests["material"][0]
-        return None
+        names = [*self._added.materials] if self._added else []
+        return names[0] if len(names) == 1 else None
 
     def sql(self, query: str, parameters: object = None) -> pl.DataFrame:
         with query_published(self.workspace, query, parameters) as relation:
@@ -179,8 +178,11 @@ class Lab:
     ) -> pl.DataFrame:
         """The conditions as completed from their materials' tests, and their lives, in order.
 
-        A dict is one condition. With `cycles`, `survival` is the chance of outlasting them.
+        A dict or a pandas row is one condition. With `cycles`, `survival` is the chance of
+        outlasting them.
         """
+        if hasattr(conditions, "to_dict") and not hasattr(conditions, "columns"):
+            conditions = conditions.dropna().to_dict()
         if isinstance(conditions, Mapping):
             conditions = read_condition(
                 self._options(None, {**conditions, **(settings or {})}).settings
@@ -280,15 +282,13 @@ class Lab:
             simulated, note = known.standing_of(batch["material"].head(1)).row(0)
             model, notes = known.model(simulated), [note] if note else []
             # A batch must not be judged by a model that has learned from it.
-            if (is_stored := repeated(batch, tests)[1]).any():
-                if is_stored.all():
+            if len(stored := copies(batch, tests)["right"]):
+                if len(stored) == tests.height:
                     raise ModelError(
                         f"{file.name} holds every test of {name!r}: none is left to compare with."
                     )
-                model = relearned(model, tests.filter(~is_stored))
-                notes.append(
-                    f"{is_stored.sum()} of these tests are known, so the material omits them."
-                )
+                model = relearned(model, without(tests, stored))
+                notes.append(f"{len(stored)} of these tests are known, so the material omits them.")
             verdict = judge_batch(model, batch, level, least_ratio)
             title, simulated = f"{file.name} against {name}", simulated or batch["simulated"].any()
             verdicts.append(
@@ -316,7 +316,8 @@ class Lab:
     def _read_all(
         self, sources: Sequence[Source], mapping: Texts, settings: Texts
     ) -> list[LabFile]:
-        names = [f"table {n}" for n in range(1, len(sources) + 1)] if sources[1:] else ["table"]
+        numbers = range(len(self.files) + 1, len(self.files) + len(sources) + 1)
+        names = [f"table {n}" if n > 1 or sources[1:] else "table" for n in numbers]
         options = self._options(mapping, settings)
         files = [
             source if isinstance(source, LabFile) else read_tests(source, options, name)

@@ -10,6 +10,8 @@ import click
 
 from cyclewise.warehouse.workspace import Workspace
 
+DEFAULT_WORKSPACE = "cyclewise-workspace"
+
 workspace_option = partial(
     click.option,
     "-w",
@@ -29,7 +31,7 @@ format_option = click.option(
 
 
 def find_workspace(root: str | Path | None) -> Workspace:
-    root = root or os.environ.get("CYCLEWISE_WORKSPACE") or "cyclewise-workspace"
+    root = root or os.environ.get("CYCLEWISE_WORKSPACE") or DEFAULT_WORKSPACE
     return Workspace(Path(root).expanduser().resolve())
 
 

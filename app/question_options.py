@@ -73,6 +73,7 @@ class Given:
     named: Mapping[str, str]
     settings: Mapping[str, str]
     mapping: Mapping[str, str]
+    picks: bool = True  # whether the command answers for one curve
 
     @property
     def texts(self) -> dict[str, str]:
@@ -94,9 +95,10 @@ class Given:
             raise click.UsageError(f"{option} says how to read a file of tests, and none is given.")
 
     def _read(self, lab: Lab, path: Path) -> LabFile:
-        """--set describes the file's tests where they do not say, and else picks among them.
+        """--set describes the file's tests where they do not say.
 
-        So do --material and --control. Any other field's own option is only the question's.
+        Where they do, a descriptor, --material and --control pick among them. Any other field's
+        own option is only the question's.
         """
         offered = {**self.settings, **{n: t for n, t in self.named.items() if n in _NAMING}}
         try:
@@ -109,6 +111,7 @@ class Given:
                         return file
             return lab.read(path, self.mapping, offered)
         stated = _stated(file)
+        self._refuse_overruling(file, stated)
         unsaid = {
             n: text for n, text in offered.items() if (field_named(n) or n.lower()) not in stated
         }
@@ -116,6 +119,23 @@ class Given:
             return file
         remark(f"{file.name}: every test is taken to have {', '.join(described)}.")
         return lab.read(path, self.mapping, unsaid)
+
+    def _refuse_overruling(self, file: LabFile, stated: set[str]) -> None:
+        """--set for what the file states could ask about that value, or correct the file."""
+        for name, text in self.settings.items():
+            field = field_named(name) or name.lower()
+            if field not in stated or field in _NAMING:
+                continue
+            if field in CONDITIONS:
+                is_clear = file.tests[field].eq_missing(read_condition({name: text})[field]).all()
+            else:
+                is_clear = self.picks
+            if not is_clear:
+                asking = f"To ask about {text}, give --{field.replace('_', '-')}. " * self.picks
+                raise click.UsageError(
+                    f"{file.name} gives {field} itself. {asking}To set its column aside, add "
+                    "--map COLUMN=note."
+                )
 
 
 def _stated(file: LabFile) -> set[str]:
@@ -139,7 +159,9 @@ def field_options(*fields: str) -> Callable[[Command], Command]:
             *arguments: Any, settings: dict[str, str], mapping: dict[str, str], **options: Any
         ) -> None:
             named = {field: text for field in fields if (text := options.pop(field)) is not None}
-            if twice := set(named) & set(settings):
+            # --set may describe the tests of a file, while the field's option asks about another.
+            describes = options.get("test_files") and not options.get("file")
+            if twice := {*named} & {*settings} - {*(CONDITIONS if describes else ())}:
                 raise click.UsageError(f"{min(twice)} is given twice.")
             command(*arguments, given=Given(named, settings, mapping), **options)
 
@@ -169,7 +191,7 @@ def pass_lab(command: Command) -> Command:
                 "--set and --map describe the file of --tests, and none is given."
             )
         named = {"material": options["material"]} if options.get("material") else {}
-        command(replace(given, named=named).with_tests(lab, paths), **options)
+        command(replace(given, named=named, picks=False).with_tests(lab, paths), **options)
 
     return with_lab
 

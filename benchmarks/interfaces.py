@@ -239,7 +239,7 @@ def main(names: list[str]) -> None:
                 fill(bench, simulated_campaigns(10_000))
                 new_tests(bench)
             elif name == "rebar" or (welds := published("welded-joints")) is not None:
-                tests = None if name == "rebar" else welds.select(WELD_COLUMNS)
+                tests = None if name == "rebar" else welds.filter(control="stress")[WELD_COLUMNS]
                 totals[name] = fill(bench, tenfold(tests) if name == "tenfold" else tests)
                 answers(bench)
                 new_tests(bench)

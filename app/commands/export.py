@@ -87,6 +87,7 @@ def pylife(ask: Asker, loads: tuple[str, str] | None) -> None:
             "load": question.load,
             "load_range": constants.median.load_range,
             "fit_worst_factor": constants.median.worst_factor,
+            "design_fit_worst_factor": constants.design.worst_factor,
             "model_version": question.model_version,
             "note": " ".join(question.caveats(constants.median.load_range)),
         }

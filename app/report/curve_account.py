@@ -17,7 +17,7 @@ from cyclewise.ml.figures.canvas import Picture
 from cyclewise.ml.figures.names import in_words
 
 EXTRAPOLATED = "†"
-MOST_LOADS = 6
+MOST_LOADS = 10
 SAME_LOAD = 1.005  # rigs record 0.8005% for 0.8%
 # Constants that miss their curve by more than this factor on life are not printed.
 WORST_FIT = 2.0

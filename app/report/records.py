@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from cyclewise.app.file_tests import spelled
 from cyclewise.app.lab import Lab
 from cyclewise.app.report.tables import Table, amplitude, capitalised, listed, measured, sources
 from cyclewise.ml.figures.names import heading
@@ -94,7 +95,7 @@ class Records:
     def _doubts_of_files(self) -> Iterator[str]:
         """The warehouse's checks have not seen these tests, so all of their notes are shown."""
         for file in self.lab.files if self.tests["test_id"].has_nulls() else ():
-            own = pl.col("material").str.to_lowercase() == self._material.lower()
+            own = spelled(file.records["material"], [self._material]) == self._material
             for test in file.records.filter(own).with_columns(usable=IS_PLAUSIBLE).to_dicts():
                 notes = [f"{k}: {v}" for k, v in json.loads(test["notes"] or "{}").items()]
                 notes += ["not used, as its values are not physically possible"] * (

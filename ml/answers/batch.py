@@ -59,8 +59,8 @@ class Verdict(Drawn):
     @property
     def sentence(self) -> str:
         ratio = (
-            f"{self.life_ratio:.2f} times the life of {self.material} ({self.level:.0%} interval "
-            f"{self.life_ratio_lower:.2f} to {self.life_ratio_upper:.2f})"
+            f"{self.life_ratio:.3g} times the life of {self.material} ({self.level:.0%} interval "
+            f"{self.life_ratio_lower:.3g} to {self.life_ratio_upper:.3g})"
             if np.isfinite(self.life_ratio)
             else f"at least {self.life_ratio_lower:.2f} times the life of {self.material}"
         )

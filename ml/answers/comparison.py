@@ -86,7 +86,7 @@ def compare_curves(
     """Curves of one material share their errors. Those of two are taken to be independent."""
     if a.load != b.load:
         raise ModelError("A strain-life curve cannot be compared with a stress-life curve.")
-    if a.title == b.title and a.condition.equals(b.condition):
+    if a.condition.equals(b.condition) and a.tests.equals(b.tests):
         raise ModelError(f"A and B are the same curve: {a.title}.")
     lives = np.array(cycles, dtype=float) if len(cycles) else _shared_lives(a, b)
     rows = [at_loads(curve.condition, a.load, np.ones(len(lives))) for curve in (a, b)]

@@ -150,7 +150,7 @@ def _outlook(model: LifeModel, candidates: pl.DataFrame, stop: float) -> pl.Data
     lasts = model.survival(repeated, np.tile(grid, len(candidates))).reshape(-1, COST_POINTS)
     # Without a limit, the rare specimen that never breaks would govern the mean.
     counted = lasts if stop < CEILING else np.where(lasts > RARE, lasts, 0)
-    z = -ndtri(lasts[:, -1])
+    z = -ndtri(lasts[:, -1].clip(1e-9))
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
     return pl.DataFrame(
         {

@@ -70,6 +70,59 @@ def test_a_file_joins_the_stored_tests_and_none_counts_twice(serving, rebar):
     assert weakened.allowable(30).design < 0.9 * stored.allowable(30).design
 
 
+def shaft(factor=1.0, **columns):
+    """Simulated: eight fractures, and three run-outs that any other batch would repeat."""
+    loads = np.array([400, 370, 340, 310, 280, 260, 240, 220, 190, 190, 190.0])
+    cycles = np.where(loads > 200, (factor * 1e6 * (loads / 200) ** -5.5).round(), 1e7)
+    tests = {"material": "Shaft 42", "stress_amplitude_mpa": loads, "cycles": cycles}
+    return pl.DataFrame(tests | {"runout": loads < 200, "load_ratio": -1.0} | columns)
+
+
+def test_a_file_gives_what_loading_it_would(user, tmp_path):
+    lab, path = Lab(user.root), tmp_path / "shaft.csv"
+    shaft().write_csv(path)
+    lab.load(path)
+    lab.exclude(lab.tests("shaft 42")["test_id"][:2], "broke in the grip")
+    lab.run()
+    assert lab.with_tests(path).tests().height == 9
+
+    weak = shaft(0.4, material="shaft-42", campaign="second")
+    asked = lab.with_tests(weak).material("Shaft 42")
+    assert "No test in the files" in lab.with_tests(weak).material(B460, slenderness=8).note
+    for changed in (shaft(0.5), shaft(load_ratio=0.1), shaft(stress_concentration=3.0)):
+        changed.write_csv(path)
+        with pytest.raises(ModelError, match="another version of the campaign 'shaft'"):
+            lab.with_tests(path).material()
+        assert lab.with_tests(path, settings={"campaign": "other"}).tests().height == 20
+    assert "known" not in " ".join(lab.check(weak)[0].notes)
+
+    lab.load(weak)
+    lab.run()
+    loaded = lab.material("Shaft 42")
+    assert asked.tests["runout"].to_list() == loaded.tests["runout"].to_list()
+    assert asked.allowable(1e5).design == pytest.approx(loaded.allowable(1e5).design, rel=0.01)
+
+
+def test_files_of_one_name_and_material_are_compared(call):
+    for folder, factor in (("a", 1), ("b", 0.5)):
+        Path(folder).mkdir()
+        shaft(factor).write_csv(f"{folder}/shaft.csv")
+    (row,) = call("compare", "a/shaft.csv", "b/shaft.csv", "--cycles", 1e5)
+    assert row["life_ratio"] == pytest.approx(2, rel=0.1)
+
+
+def test_set_never_overrules_a_file_in_silence(call):
+    shaft().write_csv("shaft.csv")
+    for command in ("curve", "report"):
+        asked = (command, "--tests", "shaft.csv", "--set", "load_ratio=0.1")
+        assert "gives load_ratio itself" in call(*asked, status=2)
+    asked = ("curve", "--tests", "shaft.csv", "--set", "R=0.1", "--map", "load_ratio=note")
+    assert "R 0.1" in call(*asked, status=0)
+    shaft().drop("load_ratio").write_csv("shaft.csv")
+    asked = ("curve", "--tests", "shaft.csv", "--set", "load_ratio=0.1", "--load-ratio", -1)
+    assert "load_ratio" in call(*asked)[7]["extrapolates_in"]
+
+
 def test_set_describes_a_file_and_a_fields_option_only_asks(call):
     hot = ("curve", "--tests", C45)
     assert not call(*hot, "--set", "temperature_c=400")[7]["extrapolates_in"]
@@ -147,6 +200,36 @@ def test_arrays_series_and_frames_give_one_damage_or_a_refusal():
     ):
         with pytest.raises(ModelError, match=r"stress in MPa|not a number|as time"):
             steel.damage(wrong)
+
+
+def test_the_names_and_indexes_of_python_data_are_read_as_headers():
+    steel = Lab("no workspace").with_tests(C45).material()
+    history = np.resize([100.0, 400.0], 200)
+    in_ksi = steel.damage({"stress (ksi)": history / 6.894757293168})
+    assert in_ksi.damage_median == pytest.approx(steel.damage(history).damage_median, rel=1e-4)
+    for name in ("Force (kN)", "time"):
+        with pytest.raises(WarehouseError, match=r"neither a strain|holds times"):
+            steel.damage(pd.Series(history, name=name))
+    blocks = pd.DataFrame({"range (MPa)": [600, 400], "mean (MPa)": [50, 90], "cycles": [10, 900]})
+    expected = steel.damage(blocks).damage_design
+    assert steel.damage(blocks.set_index("mean (MPa)")).damage_design == expected
+    histogram = blocks.set_index(["range (MPa)", "mean (MPa)"])["cycles"]
+    assert steel.damage(histogram).damage_design == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Amplitude peak-to-peak (MPa),Cycles\n600,1000\n400,10000",
+        "Stress amplitude (p-p) [MPa],Per year\n600,1000\n400,10000",
+        "Double amplitude (MPa),Cycles\n600,1000\n400,10000",
+        "Cycle,Max (MPa),Min (MPa)\n1000,300,-300\n11000,200,-200",
+    ],
+)
+def test_spectra_in_other_words_give_the_same_cycles(call, text):
+    Path("spectrum.csv").write_text(text)
+    blocks = call("damage", "spectrum.csv", "--tests", C45, "--per-block")
+    assert [(block["range"], block["count"]) for block in blocks] == [(600, 1000), (400, 10000)]
 
 
 def test_a_tensile_mean_does_more_damage_and_files_are_ranked(call):

@@ -12,13 +12,14 @@ import polars as pl
 
 from cyclewise.warehouse.derived import IS_PLAUSIBLE
 from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.reading.frames import as_polars
 from cyclewise.warehouse.reading.grids import Grid, read_bytes, read_grids, tidy
 from cyclewise.warehouse.reading.lines import listed
 from cyclewise.warehouse.reading.materials import name_materials
 from cyclewise.warehouse.reading.options import Options
 from cyclewise.warehouse.reading.sheets import by_header, read_tables
 from cyclewise.warehouse.reading.specimens import Specimens, understand
-from cyclewise.warehouse.reading.tables import Table, distinct_names
+from cyclewise.warehouse.reading.tables import Table
 from cyclewise.warehouse.vocabulary import FIELDS, OUTCOMES, RECORD
 
 # A path, or a Polars or pandas frame.
@@ -81,17 +82,8 @@ def _opened(source: Source, name: str | None) -> tuple[str, bytes, list[Grid]]:
 
 def _as_parquet(frame: Any) -> bytes:
     """A frame is kept, and read, as the file that it would be saved as."""
-    if not isinstance(frame, pl.DataFrame):
-        if not hasattr(frame, "reset_index"):
-            raise WarehouseError(
-                f"Expected a path, or a Polars or pandas frame, not a {type(frame).__name__}."
-            )
-        # A pandas column may mix numbers and text, and a named index holds data.
-        frame = frame.reset_index(drop=not any(frame.index.names)).astype("string")
-        names = distinct_names([str(name) for name in frame.columns])
-        frame = pl.from_pandas(frame.set_axis(names, axis="columns"))
     content = io.BytesIO()
-    frame.write_parquet(content)
+    as_polars(frame, as_text=True).write_parquet(content)
     return content.getvalue()
 
 

@@ -19,6 +19,8 @@ def respellings(names: pl.Series, known: Iterable[str] = ()) -> dict[str, str]:
     known = dict.fromkeys(known)
     first: dict[str, str] = {}
     distinct = names.drop_nulls().unique(maintain_order=True)
+    if all(name in known for name in distinct):
+        return {}
     for name in (*known, *distinct):
         first.setdefault(name_key(name), name)
     spelt = {name: first[name_key(name)] for name in distinct if name not in known}

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from cyclewise.warehouse.errors import WarehouseError
+from cyclewise.warehouse.reading.frames import as_polars
 from cyclewise.warehouse.reading.grids import PARQUET, WORKBOOKS, read_bytes, read_grids
 from cyclewise.warehouse.reading.headers import plain, without_brackets
 from cyclewise.warehouse.reading.lines import Row, is_number
@@ -109,9 +110,7 @@ def loosely(cells: pl.Series) -> pl.Series:
 def read_samples(source: Any) -> Samples:
     """Read a file of text, xlsx or Parquet, or a Polars or pandas frame."""
     if not isinstance(source, str | PathLike):
-        if not isinstance(source, pl.DataFrame):
-            source = pl.from_pandas(source.set_axis(distinct_names([*map(str, source)]), axis=1))
-        return _typed("The table", source.lazy())
+        return _typed("The table", as_polars(source).lazy())
     path = Path(source)
     with path.open("rb") as file:
         start = file.read(4)

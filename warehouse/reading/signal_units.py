@@ -13,6 +13,8 @@ _TIME = re.compile(
     r"(?:(?:elapsed|running|total|test) )?(?:time|timestamp|t|zeit)(?:[ _/](?:s|sec|ms|min|h))?"
 )
 _OTHER = re.compile(r"(?:\b|_)(?:rate|ratio|force|displacement|temp|modulus|pressure)")
+_BRACKETED = r"[(\[]([^()\[\]]+)[)\]]"
+_FOREIGN_UNITS = {"n", "kn", "mn", "kip", "lbf", "mm", "nm", "knm"}
 # Words by which a header says that its numbers are not the quantity itself.
 SCALING = (
     r"\b(?:log|lg|ln)(?:10|\b|[ns]\b)|thousand|million|billion|hundred|\bmio\b|tausend|normali[sz]ed"
@@ -54,6 +56,13 @@ def header_kind(header: str) -> str | None:
     return named or (own[0] if own and own[1].name != "percent" else None)
 
 
+def names_a_quantity(header: str) -> bool:
+    """Whether a header says what was measured, or in which unit, and is no mere label."""
+    bracketed = re.findall(_BRACKETED, header)
+    is_other = _OTHER.search(plain(header)) or _FOREIGN_UNITS & {*map(str.lower, bracketed)}
+    return bool(header_kind(header) or header_measure(header) or is_time(header) or is_other)
+
+
 def find_measure(
     file_name: str, header: str, in_cells: str | None, stated: Measure | None, peak: float
 ) -> Measure:
@@ -61,10 +70,8 @@ def find_measure(
     place = f"{file_name}, column {header!r}"
     own = measure_of(in_cells) if in_cells else header_measure(header)
     kind = header_kind(header)
-    other = in_cells or next(iter(re.findall(r"[(\[]([^()\[\]]+)[)\]]", header)), "")
-    if not own and (
-        in_cells or other.lower() in {"n", "kn", "mn", "kip", "lbf", "mm", "nm", "knm"}
-    ):
+    other = in_cells or next(iter(re.findall(_BRACKETED, header)), "")
+    if not own and (in_cells or other.lower() in _FOREIGN_UNITS):
         raise WarehouseError(f"{place} is in {other}, which is neither a strain nor a stress.")
     if scaled := re.search(SCALING, plain(header)):
         raise WarehouseError(

@@ -26,20 +26,22 @@ from cyclewise.warehouse.vocabulary import RATIOS
 
 _SYMBOL = "(?:s|σ|ε|e|sigma|eps|stress|strain)"
 _CYCLES = "(?:cycles|zyklen|lastspiele|lastwechsel|schwingspiele)"
+_DOUBLED = r"(?:peak|pk) (?:to )?(?:peak|pk|valley)|\bp p\b|\b(?:double|doppel|2 ?x?) ?amp"
 # A header takes the first role that fits, its words parted by single spaces.
 ROLES = {
     "ratio": r"\bratio\b|^r(?: value|σ|ε)?$|verhältnis",
     "cumulative": r"\bcum(?:ulative|ulated)?\b|exceed|summenhäufigkeit",
-    "amplitude": rf"amp(?:l|litude)?\b|alternating|half range|range 2\b|^{_SYMBOL} ?a\b"
+    "amplitude": rf"^(?!.*(?:{_DOUBLED})).*amp(?:l|litude)?\b|alternating|half range|range 2\b"
+    rf"|^{_SYMBOL} ?a\b"
     rf"|^(?:δ|delta) ?{_SYMBOL} 2\b",
-    "range": rf"range|schwingbreite|peak to (?:peak|valley)|^(?:δ|delta|d) ?{_SYMBOL}\b",
+    "range": rf"range|schwingbreite|{_DOUBLED}|^(?:δ|delta|d) ?{_SYMBOL}\b",
     "mean": rf"\bmean\b|\bmittel|^{_SYMBOL} ?m(?:ean)?\b",
     "max": rf"^{_SYMBOL}?max|\b(?:max|maximum|peak|upper|from)\b|oberspannung",
     "min": rf"^{_SYMBOL}?min|(?<!time )\b(?:min|minimum|valley|trough|lower)\b|^to\b|unterspannung",
     "reversals": r"reversals|half cycles",
     "index": r"^(?:cycle|zyklus)(?: (?:no|nr|number|index|id))?$",
     "count": rf"\b{_CYCLES}\b|\b(?:counts?|repeats|repetitions|occurrences|anzahl|häufigkeit)\b"
-    r"|^n ?i?$|^ncycles$",
+    r"|^n ?i?$|^ncycles$|^(?:(?:number|no|n|times|events) )?(?:per|pro) ",
 }
 LEAST_NUMBERED = 12
 _LOADS = ("range", "amplitude", "mean", "max", "min")
@@ -211,7 +213,8 @@ def _stated_ratio(samples: Samples, rows: int) -> dict[str, np.ndarray]:
 def role_of(header: str) -> str | None:
     if is_time(header):
         return None
-    for text in (without_brackets(header), plain(header), life_scale(header)[1]):
+    whole = [plain(header)] * bool(re.search(_DOUBLED, plain(header).replace("-", " ")))
+    for text in (*whole, without_brackets(header), plain(header), life_scale(header)[1]):
         words = " ".join(re.findall(r"[^\W_]+", text.replace("∆", "δ")))
         if role := next((role for role, found in ROLES.items() if re.search(found, words)), None):
             return role
@@ -293,7 +296,9 @@ def _count(
             )
         return steps[np.argsort(order)], []
     if role == "index":
-        steps = np.diff(counts, prepend=counts[0] - 1)
+        # A record that starts within its first step has run from the first cycle.
+        is_whole = len(counts) > 1 and 0 < counts[0] <= counts[1] - counts[0]
+        steps = np.diff(counts, prepend=0 if is_whole else counts[0] - 1)
         if steps.min() <= 0:
             raise WarehouseError(
                 f"{name}, column {header!r} does not number the cycles in order. If it counts "

@@ -14,6 +14,7 @@ select
     records.strain_amplitude,
     records.stress_amplitude_mpa,
     records.temperature_c,
+    records.slenderness,
     records.cycles,
     records.runout,
     records.simulated,

@@ -331,6 +331,7 @@ models:
       - *strain_amplitude
       - *stress_amplitude_mpa
       - *temperature_c
+      - *slenderness
       - *cycles
       - *runout
       - *simulated

@@ -1,0 +1,94 @@
+"""The tests of files that are asked about but not loaded, and how they join the stored ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cyclewise.ml import LifeModel
+from cyclewise.ml.errors import ModelError
+from cyclewise.warehouse.differences import MEASURED, matching, without
+from cyclewise.warehouse.reading import LabFile
+from cyclewise.warehouse.reading.names import respellings
+from cyclewise.warehouse.vocabulary import CONDITIONS
+
+_DETAILS = [name for name in (*CONDITIONS, "descriptors") if name not in MEASURED]
+
+
+@dataclass(frozen=True)
+class Added:
+    """`alone` hides the stored tests of the files' materials."""
+
+    files: tuple[LabFile, ...]
+    alone: bool = False
+    models: dict[tuple[int | None, bool], LifeModel] = field(default_factory=dict)
+
+    @property
+    def materials(self) -> pl.Series:
+        """Each once, in its first spelling."""
+        names = pl.concat(file.tests["material"] for file in self.files)
+        return spelled(names, ()).unique(maintain_order=True)
+
+    def joined(self, stored: pl.DataFrame, excluded: pl.DataFrame) -> pl.DataFrame:
+        """The stored tests and the files' other ones, which have no `test_id`."""
+        if self.alone:
+            excluded, stored = excluded.clear(), stored.filter(~self._is_among(stored["material"]))
+        names = [*stored["material"].unique(maintain_order=True)]
+        names += [*spelled(self.materials, names)]
+        for file in self.files:
+            tests = file.tests.with_columns(spelled(file.tests["material"], names))
+            held = pl.concat([stored, excluded, tests.clear()], how="diagonal_relaxed")
+            stored = pl.concat([stored, _new_tests(file, tests, held)], how="diagonal_relaxed")
+        # As in the warehouse, a material's measured tests displace its simulated ones.
+        return stored.filter(pl.col("simulated") == pl.col("simulated").all().over("material"))
+
+    def _is_among(self, materials: pl.Series) -> pl.Series:
+        return spelled(materials, self.materials).is_in(self.materials.implode())
+
+
+def spelled(materials: pl.Series, known: Iterable[str]) -> pl.Series:
+    """The names in their known spelling, whatever their case, spaces and hyphens."""
+    materials = materials.cast(pl.String).alias("material")
+    return materials.replace(respellings(materials, known))
+
+
+def copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """The rows, `left` in `tests` and `right` in `held`, that are one specimen.
+
+    Run-outs agree by design, and a few fractures by chance. So a match counts only in a campaign
+    that has most of these fractures, or most of whose own fractures are among them.
+    """
+    found = [pl.DataFrame(schema={"left": pl.UInt32, "right": pl.UInt32})]
+    for own in held.with_row_index("held").partition_by("campaign"):
+        pairs = matching(tests, own, ["material", *MEASURED, "runout"])
+        shared, *fractures = ((~one["runout"]).sum() for one in (own[pairs["right"]], tests, own))
+        is_again = own["campaign"][0] in tests["campaign"] and pairs.height == own.height
+        if is_again or shared > max(min(fractures) / 2, 1):
+            found.append(pairs.with_columns(right=own["held"][pairs["right"]]))
+    return pl.concat(found)
+
+
+def _new_tests(file: LabFile, tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """A file may repeat held tests, or add to them. As in `load`, it may not change them."""
+    is_own = pl.col("campaign").is_in(tests["campaign"].implode())
+    held = held.filter(pl.col("material").is_in(tests["material"].implode()))
+    held = held.filter(is_own) if file.campaign_is_set else held
+    pairs = copies(tests, held)
+    new, mine, theirs = without(tests, pairs["left"]), tests[pairs["left"]], held[pairs["right"]]
+    is_related = is_own | pl.col("campaign").is_in(theirs["campaign"].implode())
+    gone = without(held, pairs["right"]).filter(is_related)
+    # An excluded test has no control here, and none of its details.
+    is_known = theirs["control"].is_not_null()
+    changed = [
+        name
+        for name in _DETAILS
+        if (is_known & mine[name].is_not_null() & mine[name].ne_missing(theirs[name])).any()
+    ]
+    if not changed and (new.is_empty() or gone.is_empty()):
+        return new
+    campaign = (theirs if changed else gone)["campaign"][0]
+    raise ModelError(
+        f"{file.name} looks like another version of the campaign {campaign!r}, with other "
+        f"{', '.join(changed) or 'tests'}. If it corrects that, load it with --replace, or name a "
+        "new folder with -w to ask it alone. If they are other tests, give --set campaign=NAME."
+    )
