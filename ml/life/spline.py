@@ -17,8 +17,9 @@ LEVEL, SLOPES, SCATTER, TREND = 0, slice(1, KNOTS + 1), KNOTS + 1, KNOTS + 2
 PARAMETERS = KNOTS + 3
 # The curve is straight within each cell of a grid, which has this many cells between two knots.
 CELLS = 4
-# The trend of scatter levels off this many decades of life from the pivot.
-TREND_REACH = 2.0
+# The trend of scatter levels off this many decades of life short of the pivot, and beyond it. The
+# scatter at a fatigue limit says little of that at short lives.
+TREND_REACH = (1.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -99,4 +100,5 @@ class Spline:
         """Where loads lie on their curves, for the trend of scatter: roughly the decades of life
         beyond the pivot. `log_load` is (curves, loads)."""
         decades = (parameters[:, [LEVEL]] - log_load) / self.usual_slope(parameters)
-        return TREND_REACH * np.tanh(decades / TREND_REACH)
+        reach = np.where(decades < 0, *TREND_REACH)
+        return reach * np.tanh(decades / reach)

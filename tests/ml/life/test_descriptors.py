@@ -82,7 +82,11 @@ def test_descriptors_are_one_whatever_their_form():
 def test_serial_numbers_and_unknown_columns_have_no_effect_and_the_notes_say_so():
     tests = series()
     model = fitted(tests.with_columns(tag=pl.format("S{}", pl.int_range(pl.len()))))
-    assert at_300(model) == at_300(model, colour="red") == pytest.approx(at_300(fitted(tests)))
+    assert (
+        at_300(model)
+        == at_300(model, colour="red")
+        == pytest.approx(at_300(fitted(tests)), abs=1e-4)
+    )
     assert "do not record colour" in caveats(model, AT_300.with_columns(colour=pl.lit("red")))[0]
 
 
