@@ -173,6 +173,21 @@ def predicted_lives(
     return lives.select(pl.exclude("row", "simulated", "note"), "simulated", "note")
 
 
+def with_our_flags(known: Known, asked: pl.DataFrame, lives: pl.DataFrame) -> pl.DataFrame:
+    """Another method knows only its features, so add what the life model flags."""
+    ours = predicted_lives(known, asked, 0.9, None)
+    breaks = ours["cycles_median"].is_null()
+    reasons = pl.concat_list(one["extrapolates_in"].str.split(", ") for one in (lives, ours))
+    reasons = reasons.list.unique(maintain_order=True).list.filter(pl.element() != "")
+    return lives.with_columns(
+        pl.col("extrapolated") | ours["extrapolated"],
+        reasons.list.join(", ").alias("extrapolates_in"),
+        pl.when(~breaks).then("cycles_median"),
+        ours["static_failure"],
+        note=pl.when(breaks).then(pl.lit(STATIC)).otherwise("note"),
+    )
+
+
 def _by_standing(known: Known, asked: pl.DataFrame) -> list[tuple[bool, pl.Series]]:
     """The rows of measured materials and those of simulated ones, which other models answer."""
     simulated = known.standing_of(asked["material"])["simulated"]

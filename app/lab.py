@@ -209,6 +209,7 @@ class Lab:
                 lives = predict_with(
                     self.workspace, published, asked.with_columns(**loads), method, study, target
                 )
+            lives = asking.with_our_flags(known, asked, lives)
         given = [c for c in asked.columns if c not in lives and asked[c].null_count() < len(asked)]
         return asked.select(sorted(given, key=lambda name: name != "material")).hstack(lives)
 

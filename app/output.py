@@ -41,6 +41,8 @@ def print_rows(
         writer.writerow(map(_csv_cell, columns))
         writer.writerows(map(_csv_cell, row) for row in rows)
     elif output_format == "json":
+        if len({*columns}) < len(columns):
+            raise click.UsageError("JSON cannot hold two columns of one name. Rename one with AS.")
         print_json([dict(zip(columns, map(_json_cell, row), strict=True)) for row in rows])
     else:
         _print_aligned(columns, list(rows))

@@ -11,12 +11,12 @@ from cyclewise.ml.errors import ModelError, suggest
 from cyclewise.ml.samples import Bounds, normalise
 from cyclewise.ml.study import Study
 from cyclewise.orchestration.feature_inputs import derived_features, descriptor_columns
-from cyclewise.orchestration.study_files import read_study_files
+from cyclewise.orchestration.study_files import is_unchanged, read_study_files
 from cyclewise.warehouse.database import Connection, select
 from cyclewise.warehouse.derived import YIELD_RATIO
 from cyclewise.warehouse.model_files import read_model
 from cyclewise.warehouse.reading import field_named
-from cyclewise.warehouse.vocabulary import RECORD
+from cyclewise.warehouse.vocabulary import CONDITIONS, RECORD
 from cyclewise.warehouse.workspace import Workspace
 
 SOURCE = "source"
@@ -119,7 +119,12 @@ def _predict(
         pl.when(~pl.col(f).is_between(*tested[f][:2])).then(pl.lit(f)) for f in model["features"]
     ]
     reasons = pl.concat_str(outside, separator=", ", ignore_nulls=True)
-    note = "SIMULATED study. " * model["simulated"] + "The study is stale. " * model["stale"]
+    key = select(published, "select file_key from studies where study = ?", [study.name]).item()
+    is_stale = model["stale"] or not is_unchanged(workspace, study.name, key)
+    note = "SIMULATED study. " * model["simulated"] + "The study is stale. " * is_stale
+    unread = [n for n in CONDITIONS if rows[n].count() and n not in model["features"]]
+    if unread:
+        note += f"It reads only {', '.join(model['features'])}; not {', '.join(unread)}. "
     return rows.select(
         cycles_median=pl.Series(cycles),
         cycles_lower=pl.lit(None, pl.Float64),

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec
 from pathlib import Path
 
 import cyclewise.ml
@@ -18,6 +19,7 @@ from cyclewise.orchestration.dbt import PROJECT, project_key
 from cyclewise.warehouse.workspace import code_digest, digest
 
 _ML = Path(cyclewise.ml.__file__).parent
+_INSTALLED = {"site-packages", "dist-packages"}
 _PROTOCOL = (
     "cyclewise.ml.splits",
     "cyclewise.ml.scoring",
@@ -58,25 +60,45 @@ def _provenance(modules: frozenset[str]) -> tuple[str, dict[str, str]]:
 
 @cache
 def _read(module: str) -> tuple[str | None, set[str]]:
-    """The key of one of ml's modules, and the names that it imports."""
-    if module.split(".")[:2] != ["cyclewise", "ml"]:
+    """The key of a module whose source counts, and the names that it imports."""
+    if not (path := _source(module)):
         return None, set()
-    path = _ML.joinpath(*module.split(".")[2:])
-    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-    if not path.exists():
-        return None, set()
-    tree, imports = ast.parse(path.read_bytes()), set()
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+    try:
+        tree, imports = ast.parse(path.read_bytes()), set()
+    except SyntaxError:  # the study that imports it says so
+        return digest(path.read_bytes()), set()
     # Learned parameters are in files that the module beside them names.
-    data = [file for file in sorted(path.parent.glob("*.json")) if file.name in path.read_text()]
+    data = [file for file in sorted(path.parent.glob("*.json")) if file.name in ast.dump(tree)]
     for node in ast.walk(tree):
         match node:
             case ast.Import():
                 imports |= {alias.name for alias in node.names}
-            case ast.ImportFrom(module=str(source)):
+            case ast.ImportFrom():
+                above = [package.rsplit(".", node.level - 1)[0]] if node.level else []
+                source = ".".join(filter(None, [*above, node.module]))
                 imports |= {source, *(f"{source}.{alias.name}" for alias in node.names)}
             case ast.Expr(value=ast.Constant() as docstring):
                 docstring.value = ""
     return digest(ast.dump(tree), *(file.read_bytes() for file in data)), imports
+
+
+def _source(module: str) -> Path | None:
+    """The file of one of ml's modules, or of a user's own, which has no version to go by."""
+    package, *parts = module.split(".")
+    if package == "cyclewise":
+        roots, parts = [_ML] * (parts[:1] == ["ml"]), parts[1:]
+    elif package and package not in sys.stdlib_module_names and (spec := find_spec(package)):
+        roots = [*map(Path, spec.submodule_search_locations or [spec.origin or ""])]
+    else:
+        return None
+    for root in roots:
+        if root == _ML or not _INSTALLED & {*root.parts}:
+            path = root.joinpath(*parts)
+            for file in (path / "__init__.py", path.parent / f"{path.stem}.py"):
+                if file.is_file():
+                    return file
+    return None
 
 
 def _distributions(packages: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections import Counter
 from contextlib import chdir
 from functools import cache, lru_cache
 from importlib.metadata import version
@@ -95,6 +96,11 @@ def assemble(workspace: Workspace) -> dict[str, str]:
         for name in files
         if not re.fullmatch(r"[A-Za-z]\w*\.(sql|ya?ml)", Path(name).name, re.ASCII)
     }
+    problems |= {
+        name: "It is not saved as UTF-8."
+        for name, content in files.items()
+        if content.decode(errors="ignore").encode() != content
+    }
     for name in files.keys() - problems:
         _place(project / "models" / OWN / name, files[name])
     while unfit := _unfit(workspace, sorted(files.keys() - problems)):
@@ -119,12 +125,14 @@ def _unfit(workspace: Workspace, names: list[str]) -> dict[str, str]:
         named = [name for name in names if f"{OWN}/{name}" in str(error)]
         named = named or [name for name in names if re.search(rf"\b{Path(name).stem}\b", cause)]
         return dict.fromkeys(named or [n for n in names if ".y" in n] or names, cause)
+    # DuckDB ignores the case of a table's name, and dbt does not.
+    models = [node for node in parsed.nodes.values() if node.resource_type == "model"]
+    taken = Counter([*_RESERVED, *(node.name.lower() for node in models)])
     return {
-        name: "It cannot set a schema or an alias, or be named `format` or `workspace_models`."
-        for node in parsed.nodes.values()
+        name: "It cannot set a schema or an alias, or have the name of another table."
+        for node in models
         if (name := node.original_file_path.removeprefix(f"models/{OWN}/")) in names
-        and node.resource_type == "model"
-        and ((node.schema, node.alias) != (OWN, node.name) or node.name.lower() in _RESERVED)
+        and ((node.schema, node.alias) != (OWN, node.name) or taken[node.name.lower()] > 1)
     }
 
 

@@ -3,7 +3,11 @@
 import json
 import os
 import shutil
+import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import dagster as dg
 import psutil
@@ -33,7 +37,22 @@ _SETTINGS = {
 }
 
 
-def open_instance(workspace: Workspace) -> dg.DagsterInstance:
+@contextmanager
+def plain_home(workspace: Workspace) -> Iterator[Path]:
+    """A link to Dagster's home. Dagster reads the path of its settings as a glob pattern, and
+    below a folder such as lab[2027] would take its defaults, with telemetry on."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (link := Path(scratch) / "home").symlink_to(workspace.dagster_home)
+        yield link
+
+
+@contextmanager
+def open_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
+    with plain_home(workspace) as link, _prepared(workspace, link) as instance:
+        yield instance
+
+
+def _prepared(workspace: Workspace, link: Path) -> dg.DagsterInstance:
     home = workspace.dagster_home
     # The default storage leaves a file behind for every run that is deleted.
     events = {
@@ -48,7 +67,7 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
                 shutil.rmtree(folder, ignore_errors=True)
         settings = json.dumps(_SETTINGS | {"event_log_storage": events}, ensure_ascii=False)
         write_whole(home / "dagster.yaml", settings.encode())
-        instance = dg.DagsterInstance.from_config(str(home))
+        instance = dg.DagsterInstance.from_config(str(link))
         tidy(instance, workspace)
         for folder in (home, home / "events"):
             (folder / "ready").touch()

@@ -24,6 +24,8 @@ HOST = "127.0.0.1"
 
 def serve(workspace: Workspace, definitions: str, port: int, ready: Callable[[], None]) -> None:
     """Block until interrupted. The servers and their runs also end if this process is killed."""
+    from cyclewise.orchestration.instance import plain_home
+
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         try:
             stack.enter_context(FileLock(workspace.internal / "ui.lock", timeout=0))
@@ -41,7 +43,8 @@ def serve(workspace: Workspace, definitions: str, port: int, ready: Callable[[],
         location = {"grpc_server": {"socket": str(code), "location_name": "cyclewise"}}
         (home / "workspace.yaml").write_text(json.dumps({"load_from": [location]}))
         log = stack.enter_context((home / "servers.log").open("w"))
-        places = {"DAGSTER_HOME": home, "CYCLEWISE_WORKSPACE": workspace.root, "TMPDIR": scratch}
+        link = stack.enter_context(plain_home(workspace))
+        places = {"DAGSTER_HOME": link, "CYCLEWISE_WORKSPACE": workspace.root, "TMPDIR": scratch}
         servers: list[subprocess.Popen] = []
 
         def start(*command: str) -> None:

@@ -32,6 +32,12 @@ def read_study_files(workspace: Workspace) -> dict[str, StudyFile]:
     return files
 
 
+def is_unchanged(workspace: Workspace, study: str, file_key: str | None) -> bool:
+    """Whether a study's file, code and libraries are still those of a snapshot."""
+    file = read_study_files(workspace).get(study)
+    return file is not None and file.file_key == file_key
+
+
 def _read(path: Path) -> StudyFile:
     content = path.read_bytes()
     try:

@@ -84,6 +84,8 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except PermissionError as error:
+        raise PermissionError(f"{path} cannot be written: its folder is read-only.") from error
     finally:
         partial.unlink(missing_ok=True)
 

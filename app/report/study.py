@@ -22,6 +22,7 @@ from cyclewise.ml.figures.names import (
     target_name,
 )
 from cyclewise.ml.study import Range, Study
+from cyclewise.orchestration.study_files import is_unchanged
 
 # Xue et al. draw both of their networks, as trained on cycles.
 NETWORKS = ("ann_1", "ann_2")
@@ -38,6 +39,7 @@ class StudyReport:
             )
         self.lab, self._tables = lab, dict[str, pl.DataFrame]()
         self.study = studies.filter(study=name).row(0, named=True)
+        self.study["stale"] |= not is_unchanged(lab.workspace, name, self.study["file_key"])
         self.title, self.simulated = f"Study: {name}", self.study["simulated"]
         self.run = self.read("runs").filter(result_key=self.study["result_key"]).row(0, named=True)
         self.definition = Study.model_validate_json(self.run["definition"])

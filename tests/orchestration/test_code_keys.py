@@ -1,5 +1,6 @@
 """Results go stale when their code or libraries change, and for nothing else."""
 
+import importlib
 import shutil
 
 import pytest
@@ -42,6 +43,22 @@ def test_code(keys, tmp_path, file, addition, changed):
     with (tmp_path / "ml" / file).open("a") as source:
         source.write(f"\n{addition}\n")
     assert keys() == changed
+
+
+def test_a_users_own_estimator_counts_with_what_it_imports(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/line.py").write_text("from . import terms\nimport offsets")
+    sides = {"name": "s", "source": {"material": "a"}, "target": {"material": "b"}}
+    study = Study.from_fields(sides | {"estimators": {"line": {"class": "lab.line.Line"}}})
+    found = set()
+    for file, text in [("lab/terms.py", "A = 1"), ("lab/terms.py", "A = ("), ("offsets.py", "B")]:
+        (tmp_path / file).write_text(text)
+        importlib.invalidate_caches()
+        code_keys._provenance.cache_clear()
+        code_keys._read.cache_clear()
+        found.add(code_keys.study_code_key(study))
+    assert len(found) == 3
 
 
 @pytest.mark.parametrize(

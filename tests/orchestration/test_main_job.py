@@ -118,6 +118,23 @@ def test_a_stored_model_predicts_what_its_shap_values_sum_to(main_job, method):
     assert answer["cycles_lower"] is None
 
 
+def test_a_stored_model_says_what_it_ignores_and_that_its_study_was_edited(main_job, tmp_path):
+    user = main_job.copy(tmp_path)
+    asked = ("predict", "--material", BSB, "--slenderness", 6, "--method", "ridge")
+    (answer,) = user.json(*asked, "--strain-amplitude", "2%", "--strain-ratio", 0)
+    assert re.search(r"; not .*strain_ratio", answer["note"])
+    assert (answer["extrapolated"], answer["extrapolates_in"]) == (True, "strain_ratio")
+    assert "stale" not in answer["note"]
+    (broken,) = user.json(*asked, "--strain-amplitude", "18%", "--elongation-pct", 10)
+    assert (broken["cycles_median"], broken["static_failure"]) == (None, True)
+
+    study = user.root / "studies/bimetallic-bars.toml"
+    study.write_text("seed = 5\n" + study.read_text())
+    assert "stale" in user.json(*asked, "--strain-amplitude", "2%")[0]["note"]
+    report = Path(user.run("report", "--study", "bimetallic-bars")[0].strip())
+    assert "These results are stale" in report.read_text()
+
+
 def test_the_documented_queries_all_answer(main_job):
     manual = (Path(__file__).parents[2] / "docs/tables.md").read_text()
     queries = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)

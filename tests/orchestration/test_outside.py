@@ -6,6 +6,7 @@ import shutil
 import duckdb
 import pytest
 
+from cyclewise.orchestration.instance import open_instance
 from cyclewise.orchestration.staleness import study_states
 from cyclewise.orchestration.startup import start
 from cyclewise.warehouse.errors import WarehouseError
@@ -26,13 +27,16 @@ def test_the_users_own_dbt_and_dagster_settings_do_not_reach_ours(user, new_bar,
     }
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
-    moved = type(user)(user.root.rename(user.root.with_name("50% #1; {{ x }}")))
+    moved = type(user)(user.root.rename(user.root.with_name("50% #1; {{ x }} [2027]")))
     shutil.copy(new_bar, moved.root / "inbox")
     moved.run("run")
     assert moved.sql("select count(*), (select max(tests) from model_versions) from tests") == [
         (321, 321)
     ]
     assert [path.name for path in moved.root.parent.iterdir() if path.is_dir()] == [moved.root.name]
+    with open_instance(Workspace(moved.root)) as instance:
+        assert not instance.telemetry_enabled
+        assert instance.get_runs()[0].is_success
 
 
 @pytest.mark.parametrize("folder", ["which?", "my%20lab"])

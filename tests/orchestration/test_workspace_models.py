@@ -17,6 +17,7 @@ BROKEN = {
     "mine/conditions.sql": ("select 1 as one", "two models with the name"),
     "circle.sql": ("from {{ ref('circle') }}", "cycle"),
     "records.sql": ("{{ config(schema='raw') }} select 1 as one", "cannot set a schema"),
+    "Tests.sql": ("select 1 as one", "the name of another table"),
     "late.sql": (
         "{{ config(materialized='view') }} select material::int as n from {{ ref('tests') }}",
         "Conversion Error",
@@ -34,10 +35,12 @@ def test_they_are_published_and_a_broken_one_stops_nothing_else(user, new_bar):
     broken = [(f"dbt/{name}", sql) for name, (sql, _) in BROKEN.items()]
     for name, text in [*example, *broken, ("dbt/doubled.yml", DOUBLED)]:
         user.write(name, text)
+    (user.root / "dbt/latin.sql").write_bytes("select 'é' as one".encode("cp1252"))
     new_bar.rename(user.root / "inbox/new.csv")
     workspace = Workspace(user.root)
 
     failures = run(workspace).failures
+    assert "UTF-8" in failures.pop("dbt/latin.sql")
     assert failures.keys() == {f"dbt/{name}" for name in BROKEN}
     for name, (_, cause) in BROKEN.items():
         assert cause in failures[f"dbt/{name}"]
