@@ -1,5 +1,6 @@
 """The Dagster definitions with the report added, for the UI to serve and `run` to execute."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def report(
 @dg.definitions
 def served() -> dg.Definitions:
     """What `cyclewise ui` loads. Its servers are told the workspace through the environment."""
+    gc.set_threshold(100_000)  # as for the commands: dbt's imports make millions of objects
     return definitions(Runtime(Workspace(Path(os.environ["CYCLEWISE_WORKSPACE"]))), [report])
 
 

@@ -193,11 +193,12 @@ def new_tests(bench: Bench) -> None:
     server = bench.start("ui", "--port", port)
     try:
         wait_for(lambda: "Serving" in (bench.folder / "log").read_text())
-        simulated_campaigns(1, seed=2).write_csv(bench.lab.workspace.inbox / "sensor.csv")
-        show(
-            "UI       six new tests, until served",
-            wait_for(lambda: bench.is_served("alloy 2-0")),
-        )
+        times = []
+        for seed in range(2, 7):
+            time.sleep(seed)  # the files arrive at each phase of the sensor's five seconds
+            simulated_campaigns(1, seed).write_csv(bench.lab.workspace.inbox / f"{seed}.csv")
+            times.append(wait_for(partial(bench.is_served, f"alloy {seed}-0")))
+        show("UI       six new tests, until served", float(np.mean(times)))
     finally:
         server.terminate()
         server.wait()

@@ -14,6 +14,8 @@ from cyclewise.warehouse.settings import read_settings
 from cyclewise.warehouse.workspace import Workspace, digest
 
 TRIES = 3
+# A run takes longer than this to start, so it is launched while a file is still settling.
+LAUNCH_SECONDS = 2.5
 WORK_TAG = "cyclewise/work"
 
 serve_new_tests = dg.define_asset_job(
@@ -39,7 +41,7 @@ def sensors(workspace: Workspace) -> list[dg.SensorDefinition]:
         )
         if not all(run.is_finished for run in recent):
             return dg.SkipReason("New tests are being taken in.")
-        if not (work := waiting_work(workspace)):
+        if not (work := waiting_work(workspace, LAUNCH_SECONDS)):
             return dg.SkipReason("No new tests.")
         if [run.tags.get(WORK_TAG) for run in recent if run.is_failure] == [work] * TRIES:
             return dg.SkipReason(f"Failed {TRIES} times on these tests. The schedule tries again.")

@@ -16,9 +16,9 @@ from cyclewise.warehouse.workspace import Workspace, digest
 _STUDIES = "from studies order by study"
 
 
-def waiting_work(workspace: Workspace) -> str | None:
+def waiting_work(workspace: Workspace, within: float = 0) -> str | None:
     """A key for the files and tests that the serving model has yet to take in, if there are any."""
-    files = [file.name for file in ready_files(workspace)]
+    files = [file.name for file in ready_files(workspace, within)]
     with connect(workspace) as connection:
         unpublished = workspace.change_marker.exists()
         if files or unpublished or not is_clean(connection) or not serving.is_fresh(connection):

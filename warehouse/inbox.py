@@ -31,9 +31,9 @@ class Outcome:
     remarks: tuple[str, ...] = ()
 
 
-def ready_files(workspace: Workspace) -> list[Path]:
-    """The files that are fully written, oldest first."""
-    quiet = [path for path, delay in _arrivals(workspace).items() if delay <= 0]
+def ready_files(workspace: Workspace, within: float = 0) -> list[Path]:
+    """The files that count as fully written, or will in these seconds, oldest first."""
+    quiet = [path for path, delay in _arrivals(workspace).items() if delay <= within]
     writing = _open_for_writing() if quiet else set()
     return [path for path in quiet if path.resolve() not in writing]
 

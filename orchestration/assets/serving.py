@@ -25,7 +25,7 @@ def raw_tests(
 ) -> dg.MaterializeResult:
     """Every specimen as its file gave it. Materialising loads the files that wait in the inbox."""
     metadata: dict[str, Any] = {}
-    for outcome in take_in(runtime.workspace):
+    for outcome in take_in(runtime.workspace, wait=True):
         said = outcome.refusal or f"{outcome.tests_added} tests added."
         metadata[f"inbox/{outcome.file_name}"] = text = "\n".join([said, *outcome.remarks])
         log = context.log.warning if outcome.refusal or outcome.remarks else context.log.info
