@@ -185,6 +185,9 @@ def answers(bench: Bench) -> None:
 
 def new_tests(bench: Bench) -> None:
     """Each time includes the three seconds for which a file must lie unchanged in the inbox."""
+    # The first simulated tests get a model of their own, which takes a fit on all tests.
+    simulated_campaigns(1, seed=9).write_csv(bench.lab.workspace.inbox / "first.csv")
+    bench.lab.run()
     simulated_campaigns(1, seed=1).write_csv(bench.lab.workspace.inbox / "cron.csv")
     bench.command("six new tests, until served", "run")
     assert bench.is_served("alloy 1-0")
