@@ -12,7 +12,7 @@ from cyclewise.warehouse.reading import LabFile
 from cyclewise.warehouse.reading.names import respellings
 from cyclewise.warehouse.vocabulary import CONDITIONS
 
-_DETAILS = [name for name in (*CONDITIONS, "descriptors") if name not in MEASURED]
+_DETAILS = [name for name in ("specimen", *CONDITIONS, "descriptors") if name not in MEASURED]
 
 
 @dataclass(frozen=True)

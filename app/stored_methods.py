@@ -1,6 +1,7 @@
 """Predict with one of the papers' stored models instead of the life model."""
 
 import json
+import re
 import warnings
 from typing import Any
 
@@ -122,8 +123,9 @@ def _predict(
     key = select(published, "select file_key from studies where study = ?", [study.name]).item()
     is_stale = model["stale"] or not is_unchanged(workspace, study.name, key)
     note = "SIMULATED study. " * model["simulated"] + "The study is stale. " * is_stale
-    unread = [n for n in CONDITIONS if rows[n].count() and n not in model["features"]]
-    if unread:
+    inputs = [study.derived_features.get(f) or field_named(f) or f for f in model["features"]]
+    read = {field_named(word) or word for text in inputs for word in re.findall(r"\w+", text)}
+    if unread := [name for name in CONDITIONS if rows[name].count() and name not in read]:
         note += f"It reads only {', '.join(model['features'])}; not {', '.join(unread)}. "
     return rows.select(
         cycles_median=pl.Series(cycles),

@@ -13,7 +13,7 @@ from cyclewise.warehouse.differences import Difference, compare
 from cyclewise.warehouse.errors import WarehouseError
 from cyclewise.warehouse.exclusions import open_exclusions, pass_on
 from cyclewise.warehouse.reading import LabFile
-from cyclewise.warehouse.reading.names import respellings, say_respelt
+from cyclewise.warehouse.reading.names import name_key, respellings, say_respelt
 from cyclewise.warehouse.records import HELD, correct, next_id, now
 from cyclewise.warehouse.repeats import copied_tests, note_repeats
 
@@ -71,15 +71,18 @@ def load_files(
 
 
 def _respelt(connection: Connection, file: LabFile) -> tuple[LabFile, list[str]]:
-    """A material keeps the spelling that other campaigns gave it."""
-    known = connection.execute(
-        f"select material from raw.records join raw.test_states using (test_id) where {HELD} "
-        "and material != campaign and campaign not in (select unnest(?)) "
-        "group by material order by min(test_id)",
+    """A material that other campaigns have too keeps its first spelling."""
+    stored = connection.execute(
+        "select material, bool_or(campaign not in (select unnest(?))) "
+        f"from raw.records join raw.test_states using (test_id) where {HELD} "
+        "and material != campaign group by material order by min(test_id)",
         [file.records["campaign"].unique().to_list()],
     ).fetchall()
+    keyed = [(name_key(name), name, is_shared) for name, is_shared in stored]
+    first = {key: name for key, name, _ in reversed(keyed)}
+    known = [first[key] for key, _, is_shared in keyed if is_shared]
     named = file.records.filter(pl.col("material") != pl.col("campaign"))["material"]
-    if not (spellings := respellings(named, (name for (name,) in known))):
+    if not (spellings := respellings(named, known)):
         return file, []
     records = file.records.with_columns(pl.col("material").replace(spellings))
     return replace(file, records=records), [f"{file.name}: {say_respelt(spellings)}"]

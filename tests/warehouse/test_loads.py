@@ -218,6 +218,15 @@ def test_a_material_keeps_its_spelling_across_loads(connection, file):
     assert "'ti6al4v' as 'Ti-6Al-4V'" in load.remarks[0]
 
 
+def test_spellings_that_were_stored_apart_join_under_the_first(connection, file):
+    first, second = file(ROWS, material="S355"), file(["0.03,5"], "b.csv", material="s-355")
+    load_files(connection, [first, second])
+    connection.execute("update raw.records set material = 's-355' where campaign = 'b'")
+    assert load_files(connection, [first])[0].load_id is None
+    (load,) = load_files(connection, [second], replace=True)
+    assert load.difference.new["material"].to_list() == ["S355"]
+
+
 def test_only_a_stored_change_is_marked_as_waiting(connection, file, tmp_path):
     marker = Workspace(tmp_path / "workspace").change_marker
     load_files(connection, [file(ROWS)], dry_run=True)
