@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from cyclewise.ml.errors import ModelError
 from cyclewise.warehouse.differences import MEASURED, matching, without
 from cyclewise.warehouse.reading import LabFile
 from cyclewise.warehouse.reading.names import respellings
+from cyclewise.warehouse.repeats import BEYOND_CHANCE
 from cyclewise.warehouse.vocabulary import CONDITIONS
 
 _DETAILS = [name for name in ("specimen", *CONDITIONS, "descriptors") if name not in MEASURED]
@@ -52,8 +54,16 @@ def spelled(materials: pl.Series, known: Iterable[str]) -> pl.Series:
     return materials.replace(respellings(materials, known))
 
 
-def copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
-    """The rows, `left` in `tests` and `right` in `held`, that are one specimen.
+def stored_rows(batch: pl.DataFrame, held: pl.DataFrame) -> pl.Series:
+    """The rows of `held` that are surely this batch's own specimens."""
+    pairs = _copies(batch, held)
+    mine, theirs = batch[pairs["left"]], held[pairs["right"]]
+    is_own = pairs.height == batch.height or theirs["campaign"].is_in([*batch["campaign"]]).all()
+    return pairs["right"].head(pairs.height * (is_own and not _changed(mine, theirs)))
+
+
+def _copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """The rows, `left` in `tests` and `right` in `held`, that look like one specimen.
 
     Run-outs agree by design, and a few fractures by chance. So a match counts only in a campaign
     that has most of these fractures, or most of whose own fractures are among them.
@@ -61,11 +71,24 @@ def copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     found = [pl.DataFrame(schema={"left": pl.UInt32, "right": pl.UInt32})]
     for own in held.with_row_index("held").partition_by("campaign"):
         pairs = matching(tests, own, ["material", *MEASURED, "runout"])
-        shared, *fractures = ((~one["runout"]).sum() for one in (own[pairs["right"]], tests, own))
+        mine, theirs = tests[pairs["left"]], own[pairs["right"]]
+        shared, *fractures = ((~one["runout"]).sum() for one in (theirs, tests, own))
         is_again = own["campaign"][0] in tests["campaign"] and pairs.height == own.height
-        if is_again or shared > max(min(fractures) / 2, 1):
-            found.append(pairs.with_columns(right=own["held"][pairs["right"]]))
+        is_labelled = (mine["specimen"] == theirs["specimen"]).any()
+        is_whole = pairs.height == tests.height and (shared > 1 or is_labelled)
+        if is_again or is_whole or (shared >= BEYOND_CHANCE and shared > min(fractures) / 2):
+            found.append(pairs.with_columns(right=theirs["held"]))
     return pl.concat(found)
+
+
+def _changed(mine: pl.DataFrame, theirs: pl.DataFrame) -> list[str]:
+    """What tests state otherwise than their held twins. An excluded twin has no details here."""
+    is_known = theirs["control"].is_not_null()
+    return [
+        name
+        for name in _DETAILS
+        if (is_known & mine[name].is_not_null() & mine[name].ne_missing(theirs[name])).any()
+    ]
 
 
 def _new_tests(file: LabFile, tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
@@ -73,22 +96,19 @@ def _new_tests(file: LabFile, tests: pl.DataFrame, held: pl.DataFrame) -> pl.Dat
     is_own = pl.col("campaign").is_in(tests["campaign"].implode())
     held = held.filter(pl.col("material").is_in(tests["material"].implode()))
     held = held.filter(is_own) if file.campaign_is_set else held
-    pairs = copies(tests, held)
-    new, mine, theirs = without(tests, pairs["left"]), tests[pairs["left"]], held[pairs["right"]]
+    pairs = _copies(tests, held)
+    new, theirs = without(tests, pairs["left"]), held[pairs["right"]]
     is_related = is_own | pl.col("campaign").is_in(theirs["campaign"].implode())
     gone = without(held, pairs["right"]).filter(is_related)
-    # An excluded test has no control here, and none of its details.
-    is_known = theirs["control"].is_not_null()
-    changed = [
-        name
-        for name in _DETAILS
-        if (is_known & mine[name].is_not_null() & mine[name].ne_missing(theirs[name])).any()
-    ]
-    if not changed and (new.is_empty() or gone.is_empty()):
-        return new
-    campaign = (theirs if changed else gone)["campaign"][0]
-    raise ModelError(
-        f"{file.name} looks like another version of the campaign {campaign!r}, with other "
-        f"{', '.join(changed) or 'tests'}. If it corrects that, load it with --replace, or name a "
-        "new folder with -w to ask it alone. If they are other tests, give --set campaign=NAME."
-    )
+    if (changed := _changed(tests[pairs["left"]], theirs)) or (new.height and gone.height):
+        campaign = (theirs if changed else gone)["campaign"][0]
+        raise ModelError(
+            f"{file.name} looks like another version of the campaign {campaign!r}, with other "
+            f"{', '.join(changed) or 'tests'}. If it corrects that, load it with --replace, or "
+            "name a new folder with -w to ask it alone. If they are other tests, give --set "
+            "campaign=NAME."
+        )
+    # A copy under another file name continues the original's campaign.
+    if theirs["campaign"].n_unique() == 1 and (tests["campaign"] == Path(file.name).stem).all():
+        return new.with_columns(campaign=pl.lit(theirs["campaign"][0]))
+    return new

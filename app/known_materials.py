@@ -26,8 +26,8 @@ _USABLE = f"""
     where trainable and tests.simulated = materials.simulated and {_NAMED} order by test_id
 """
 _EXCLUDED = f"""
-    select distinct test_id, material, campaign, runout, {", ".join(MEASURED)} from test_history
-    where state_now = 'excluded' and {_NAMED} order by test_id
+    select distinct test_id, specimen, material, campaign, runout, {", ".join(MEASURED)}
+    from test_history where state_now = 'excluded' and {_NAMED} order by test_id
 """
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from cyclewise.app import asking, loading
-from cyclewise.app.file_tests import Added, copies
+from cyclewise.app.file_tests import Added, stored_rows
 from cyclewise.app.known_materials import Known, relearned
 from cyclewise.app.options import DEFAULT_WORKSPACE, find_workspace
 from cyclewise.app.output import remark
@@ -273,6 +273,7 @@ class Lab:
         """Is a batch as good as its material? A verdict for each material and control in it."""
         from cyclewise.ml.answers.batch import judge_batch, split_batches
 
+        self._refuse_pooling(source, mapping, settings or {})
         (file,) = self._read_all([source], mapping, settings)
         known, verdicts = self._known(*file.tests["material"].unique()), []
         for batch in split_batches(file.tests.with_columns(known.spelled(file.tests["material"]))):
@@ -283,7 +284,7 @@ class Lab:
             simulated, note = known.standing_of(batch["material"].head(1)).row(0)
             model, notes = known.model(simulated), [note] if note else []
             # A batch must not be judged by a model that has learned from it.
-            if len(stored := copies(batch, tests)["right"]):
+            if len(stored := stored_rows(batch, tests)):
                 if len(stored) == tests.height:
                     raise ModelError(
                         f"{file.name} holds every test of {name!r}: none is left to compare with."
@@ -307,6 +308,21 @@ class Lab:
         from cyclewise.app.report import write_report
 
         return write_report(self, material, study, output)
+
+    def _refuse_pooling(self, source: Source, mapping: Texts, settings: Mapping[str, Any]) -> None:
+        """A batch may be given its material's name, but several materials are not one batch."""
+        if "material" not in settings:
+            return
+        others = {name: value for name, value in settings.items() if name != "material"}
+        try:
+            file = self.read(source, mapping, others)
+        except WarehouseError:
+            return
+        if len(names := file.tests["material"].unique(maintain_order=True)) > 1:
+            raise ModelError(
+                f"{file.name} holds several materials, such as {names[0]!r} and {names[1]!r}. "
+                "Leave out --material to judge each, or pool them with --map COLUMN=note."
+            )
 
     def _options(self, mapping: Texts, settings: Texts) -> Options:
         def texts(given: Texts) -> dict[str, str]:

@@ -103,6 +103,18 @@ def test_a_file_gives_what_loading_it_would(user, tmp_path):
     assert asked.allowable(1e5).design == pytest.approx(loaded.allowable(1e5).design, rel=0.01)
 
 
+def test_lives_that_coincide_with_stored_ones_do_not_make_a_batch_known():
+    lab = Lab("no workspace").with_tests(shaft().with_columns(specimen=pl.format("A{}", "cycles")))
+    batch = pl.concat([shaft()[:3], shaft(0.2)[3:5]]).with_columns(campaign=pl.lit("new"))
+    for tests in (batch, batch[:3].with_columns(specimen=pl.lit("B"))):
+        assert "known" not in " ".join(lab.check(tests)[0].notes)
+    with pytest.raises(ModelError, match="with other specimen"):
+        lab.with_tests(shaft()[:3].with_columns(specimen=pl.lit("B"))).material()
+    with pytest.raises(ModelError, match="several materials"):
+        mixed = pl.concat([batch, shaft(material="C45", campaign="new")])
+        lab.check(mixed, settings={"material": "Shaft 42"})
+
+
 def test_files_of_one_name_and_material_are_compared(call):
     for folder, factor in (("a", 1), ("b", 0.5)):
         Path(folder).mkdir()
