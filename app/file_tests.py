@@ -70,7 +70,7 @@ def _copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     """
     found = [pl.DataFrame(schema={"left": pl.UInt32, "right": pl.UInt32})]
     for own in held.with_row_index("held").partition_by("campaign"):
-        pairs = matching(tests, own, ["material", *MEASURED, "runout"])
+        pairs = _twins(tests, own)
         mine, theirs = tests[pairs["left"]], own[pairs["right"]]
         shared, *fractures = ((~one["runout"]).sum() for one in (theirs, tests, own))
         is_again = own["campaign"][0] in tests["campaign"] and pairs.height == own.height
@@ -79,6 +79,17 @@ def _copies(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
         if is_again or is_whole or (shared >= BEYOND_CHANCE and shared > min(fractures) / 2):
             found.append(pairs.with_columns(right=theirs["held"]))
     return pl.concat(found)
+
+
+def _twins(tests: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """Pair the rows that agree in all that the tests state, and then those of one load and life."""
+    result = ["material", *MEASURED, "runout"]
+    exact = matching(tests, held, [*result, *(name for name in _DETAILS if tests[name].count())])
+    mine = without(tests.with_row_index("row"), exact["left"])
+    theirs = without(held.with_row_index("row"), exact["right"])
+    rest = matching(mine, theirs, result)
+    rows = {"left": mine["row"][rest["left"]], "right": theirs["row"][rest["right"]]}
+    return exact.vstack(pl.DataFrame(rows))
 
 
 def _changed(mine: pl.DataFrame, theirs: pl.DataFrame) -> list[str]:

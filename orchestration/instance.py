@@ -24,7 +24,11 @@ _SETTINGS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
     "python_logs": {"python_log_level": "INFO"},
-    "concurrency": {"pools": {"granularity": "run", "default_limit": 1}},
+    "concurrency": {
+        "pools": {"granularity": "run", "default_limit": 1},
+        # A pool gets its default limit only after its first runs have left the queue.
+        "runs": {"tag_concurrency_limits": [{"key": "dagster/partition", "limit": 1}]},
+    },
     "run_queue": {"dequeue_interval_seconds": 1},
     "compute_logs": {
         "module": "dagster.core.storage.noop_compute_log_manager",
