@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -25,7 +26,7 @@ class Added:
     alone: bool = False
     models: dict[tuple[int | None, bool], LifeModel] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def materials(self) -> pl.Series:
         """Each once, in its first spelling."""
         names = pl.concat(file.tests["material"] for file in self.files)
