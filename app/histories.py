@@ -81,8 +81,10 @@ def as_loadings(
 
 def _headed(history: Any, key: object) -> Any:
     """A key that says what its numbers are is their header."""
-    is_column = not _is_table(history) and np.ndim(history) == 1
-    return pl.Series(str(key), np.asarray(history)) if is_column and _says(key) else history
+    # A Series would lose a mask, whose gaps `from_array` refuses.
+    if not _says(key) or _is_table(history) or np.ma.is_masked(history) or np.ndim(history) != 1:
+        return history
+    return pl.Series(str(key), np.asarray(history))
 
 
 def _is_labelled(series: Any) -> bool:

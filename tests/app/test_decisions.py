@@ -219,6 +219,8 @@ def test_the_names_and_indexes_of_python_data_are_read_as_headers():
     history = np.resize([100.0, 400.0], 200)
     in_ksi = steel.damage({"stress (ksi)": history / 6.894757293168})
     assert in_ksi.damage_median == pytest.approx(steel.damage(history).damage_median, rel=1e-4)
+    with pytest.raises(ModelError, match="not a number"):
+        steel.damage({"stress (MPa)": np.ma.masked_greater(history, 300)})
     for name in ("Force (kN)", "time"):
         with pytest.raises(WarehouseError, match=r"neither a strain|holds times"):
             steel.damage(pd.Series(history, name=name))
