@@ -27,6 +27,8 @@ RATES = [name for name in NUMBERS if FIELD_TABLE[name].dimension in ("frequency"
 DRAWN = ["campaign", *(name for name in HEAT if FIELD_TABLE[name].dimension != "length")]
 # These belong to a heat or to the rig. A test that does not record one is not set apart by that.
 INCIDENTAL = [*HEAT, *RATES, "material_class"]
+# Descriptors of how a specimen was made. Like a treatment, they always part curves.
+MAKING = ("base_material", "process", "processing", "welding_method")
 # Any batch or lot is one. The other words have more senses, as in "post heat" and "H charge", so
 # they must be all that a name says.
 _HEAT_WORD = r"(?:heat|batch|lot|melt|cast|charge|coil)(?:e?s|n)?"

@@ -418,6 +418,7 @@ NUMBERS = [name for name in CONDITIONS if FIELDS[name] is float]
 LABELS = [name for name in CONDITIONS if FIELDS[name] is str]
 # The size and the tensile properties, in which one heat of a material differs from the next.
 HEAT = [name for name in named("property") if name in NUMBERS]
+STRENGTHS = ("yield_strength_mpa", "tensile_strength_mpa")
 # The closed lists that are read from other fields' words, unless they are given.
 DERIVED = [field.name for field in _FIELDS if field.sources]
 ORDINARY = {field.name: field.ordinary for field in _FIELDS if field.ordinary is not None}

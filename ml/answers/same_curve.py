@@ -1,13 +1,16 @@
 """Which of a material's tests lie on which of its curves. See vocabulary/curves.py."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.life.completion import UNRECORDED
+from cyclewise.ml.life.handbook import Sheet
 from cyclewise.ml.life.inputs import decode, encode, read_series
+from cyclewise.ml.life.strengths import StatedStrengths
 from cyclewise.vocabulary.curves import (
     DRAWN,
     INCIDENTAL,
@@ -17,7 +20,7 @@ from cyclewise.vocabulary.curves import (
     levels,
     rates_are_varied,
 )
-from cyclewise.vocabulary.fields import CONDITIONS, ORDINARY
+from cyclewise.vocabulary.fields import CONDITIONS, CONTROL_OF, ORDINARY, STRENGTHS
 from cyclewise.vocabulary.words import with_words
 
 
@@ -27,7 +30,8 @@ class Conditions:
     def __init__(self, tests: pl.DataFrame, load: str, immaterial: Collection[str]) -> None:
         self.series = series = with_words(read_series(tests))
         spans = series.with_columns(least=tests[load], greatest=tests[load])
-        self.rates_varied = bool(rates_are_varied(spans, np.zeros(len(tests), int)).any())
+        self._load, self._owner = load, np.zeros(len(tests), int)
+        self.rates_varied = bool(rates_are_varied(spans, self._owner).any())
         self.described = [decode(text) for text in series["descriptors"]]
         self.recorded = sorted({name for row in self.described for name in row})
         self.fields = [name for name in CONDITIONS if name not in DRAWN]
@@ -64,11 +68,25 @@ class Conditions:
             ),
         ]
         marks = [
-            at_level_of(column, value, self.rates_varied)
+            self._at_level(column, value)
             for column, value in chosen
             if value is not None or column.name not in INCIDENTAL or column.has_nulls()
         ]
         return pl.Series(np.all(marks, axis=0), dtype=pl.Boolean)
+
+    def _at_level(self, column: pl.Series, value: float | str | None) -> np.ndarray:
+        """A cold strength also marks the tests of its heat that state a hot one."""
+        marks = at_level_of(column, value, self.rates_varied)
+        if column.name in STRENGTHS and marks.any():
+            sheet = self._sheet
+            marks |= sheet.is_hot & np.isin(sheet.cold, sheet.stated[marks & ~sheet.is_hot])
+        return marks
+
+    @cached_property
+    def _sheet(self) -> Sheet:
+        control = CONTROL_OF[self._load]
+        table, owner = self.series.with_columns(load=[1], control=pl.lit(control)), self._owner
+        return StatedStrengths(table, owner, owner[:1]).sheet(table, owner)
 
     def _column(self, name: str) -> pl.Series:
         """A descriptor, named apart from the fields."""

@@ -40,7 +40,7 @@ def basis(posterior: Posterior, log_life: float) -> Basis:
     row = used.curves.with_columns(pl.Series(n, used[n], nan_to_null=True) for n in LOG_SCALES)
     given = [n for n in CONDITIONS if row[n][0] is not None and n not in _DATA_SHEET]
     rows = pl.concat([row, *(row.with_columns(row[name].clear(1)) for name in given)])
-    sheet = posterior.materials.sheet(rows, posterior.curves.material.repeat(len(rows)))
+    sheet = posterior.materials.strengths.sheet(rows, posterior.curves.material.repeat(len(rows)))
     features = Features(sheet, field_coordinates(rows), np.zeros(len(rows)))
     table = prior.spline.strengths(features.prior_mean(prior))
     whole, *others = (np.interp(log_life, prior.spline.grid, curve) for curve in table)

@@ -19,6 +19,7 @@ from cyclewise.vocabulary.fields import (
     NUMBERS,
     ORDINARY,
     ROOM_TEMPERATURE_C,
+    STRENGTHS,
 )
 from cyclewise.vocabulary.notes import Problem, Refusal, Remedy
 from cyclewise.vocabulary.words import with_words
@@ -28,7 +29,6 @@ UNRECORDED = "unrecorded"
 _FREE_TEXT = [n for n in LABELS if not FIELD_TABLE[n].choices and n not in ORDINARY]
 _FIELDS = ["campaign", *NUMBERS, *(name for name in LABELS if name not in DERIVED)]
 _PARTING = [name for name in _FIELDS if name not in ("campaign", "temperature_c", *HEAT)]
-_STRENGTHS = ("yield_strength_mpa", "tensile_strength_mpa")
 # A descriptor's name has this in front, to keep it apart from the fields'.
 _OWN = "."
 
@@ -135,11 +135,9 @@ def _fills(
     for name in dict.fromkeys(name for row in tested for name in row if name not in question):
         is_own = name.startswith(_OWN)
         rows = (near or alike) if name in INCIDENTAL else at_heat if is_own else tested
-        if name in _STRENGTHS:
+        if name in STRENGTHS:
             rows = _near(alike, warmth) or alike
-            is_weaker = any(
-                question.get(n, inf) < row.get(n, 0) for n in _STRENGTHS for row in rows
-            )
+            is_weaker = any(question.get(n, inf) < row.get(n, 0) for n in STRENGTHS for row in rows)
             if is_weaker or _has_several(name, heats):
                 continue
         values = [row.get(name) for row in rows]
@@ -154,7 +152,7 @@ def _fills(
             given = [float(one[len(one) // 2]) for one in groups]
         if len(given) == 1:
             fills[name] = given[0]
-        elif name in _STRENGTHS and control != "strain":
+        elif name in STRENGTHS and control != "strain":
             continue
         elif name in INCIDENTAL and not near and (value := _at_temperature(name, rows, warmth)):
             fills[name] = value

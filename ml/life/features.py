@@ -9,7 +9,7 @@ from cyclewise.ml.life.coordinates import AXIS, LOG_SCALES, SCALES
 from cyclewise.ml.life.handbook import LEAST_SHARE, NOTCH_EXPONENT, STRONGEST_MPA, Sheet
 from cyclewise.ml.life.inputs import distinct
 from cyclewise.ml.life.priors import FamilyPrior
-from cyclewise.vocabulary.fields import DERIVED, ORDINARY
+from cyclewise.vocabulary.fields import DERIVED, ORDINARY, STRENGTHS
 from cyclewise.vocabulary.words import JOINED, OTHER, word_for
 
 # The buckling parameter (L/d) sqrt(fy/100) of a usual bar, and one at which no bar buckles.
@@ -106,7 +106,7 @@ class Features:
 def family_of(curves: pl.DataFrame) -> pl.Series:
     """The family that each curve's closed lists and control put it in."""
     made, lit = pl.col("process_class"), pl.lit
-    has_strength = pl.coalesce("tensile_strength_mpa", "yield_strength_mpa").is_not_null()
+    has_strength = pl.coalesce(STRENGTHS).is_not_null()
     return curves.select(
         pl.when(pl.col("slenderness").is_not_null(), control="strain")
         .then(lit("bars"))
@@ -146,7 +146,7 @@ def _numbers(sheet: Sheet, coordinates: np.ndarray) -> dict[str, np.ndarray]:
     def along(name: str) -> np.ndarray:
         return coordinates[:, AXIS[name]]
 
-    yielding, tensile = along("yield_strength_mpa"), along("tensile_strength_mpa")
+    yielding, tensile = map(along, STRENGTHS)
     scale, has_class = SCALES["tensile_strength_mpa"], ~sheet.says("material_class", None, OTHER)
     # The two strengths move together, so their mean and their ratio are used instead.
     stated = (np.fmin(yielding, tensile) + np.fmax(yielding, tensile)) / 2
@@ -167,7 +167,7 @@ def _numbers(sheet: Sheet, coordinates: np.ndarray) -> dict[str, np.ndarray]:
         "temperature": WARMTH_UNITS * sheet.warmth,
         "hot_strength": (softening := np.log10(np.maximum(sheet.hot_strength, LEAST_SHARE))),
         "half_strength": np.minimum(softening - np.log10(0.5), 0),
-        "stated_hot_strength": sheet.is_hot * np.maximum(softening, np.log10(0.5)),
+        "stated_hot_strength": np.log10(np.maximum(sheet.known_strength, 0.5)),
         "hot_fatigue": np.log10(sheet.hot_fatigue),
         "mean_stress": mean,
         "mean_sensitivity": mean * (walker / WALKER - 1),

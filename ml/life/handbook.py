@@ -4,12 +4,13 @@ import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from cyclewise.ml.life.coordinates import mean_over_amplitude
-from cyclewise.vocabulary.fields import NUMBERS, ORDINARY, ROOM_TEMPERATURE_C
+from cyclewise.vocabulary.fields import NUMBERS, ORDINARY, ROOM_TEMPERATURE_C, STRENGTHS
 from cyclewise.vocabulary.words import JOINED, OTHER
 
 CLASSES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -48,13 +49,26 @@ NOTCH_EXPONENT = 0.8
 KNEE_CYCLES, SLOPE_K = 1e6, 5
 
 
+class HotStrength(NamedTuple):
+    """What a material's tests state: it has `share` of its cold strength at `up_to_c`, which is a
+    curve's temperature or the highest that they reach. `stated_at_c` is the highest temperature at
+    which they state the curve's own strength as a hot one."""
+
+    share: np.ndarray | float = 1.0
+    up_to_c: np.ndarray | float = ROOM_TEMPERATURE_C
+    stated_at_c: np.ndarray | float = np.nan
+
+
+_UNMEASURED = HotStrength()
+
+
 class Sheet:
     """The data sheets of some curves, with an entry per curve and NaN for what is not known.
 
-    `numbers` overrule the columns of `curves`. `cold_mpa` is the strength of each curve's material
-    at room temperature, without which a stated strength is taken to be a cold one. A material
-    that was tested at `hottest_c`, where its class has no strength left, is not of that class. Its
-    strength there, `hottest_mpa`, goes on falling above that temperature.
+    `numbers` overrule the columns of `curves`. `cold_mpa` is the strength that tests give each
+    curve at room temperature, without which a stated strength is taken to be a cold one. A material
+    that was tested at `hottest_c`, where its class has no strength left, is not of that class. The
+    class's loss of strength goes on from where the `measured` one ends.
     """
 
     def __init__(
@@ -63,9 +77,9 @@ class Sheet:
         cold_mpa: np.ndarray,
         hottest_c: np.ndarray,
         numbers: Mapping[str, np.ndarray] = {},
-        hottest_mpa: np.ndarray | float = np.nan,
+        measured: HotStrength = _UNMEASURED,
     ) -> None:
-        self.curves = curves
+        self.curves, self.tested_cold = curves, cold_mpa
         self._numbers = dict(zip(NUMBERS, curves[NUMBERS].to_numpy().T, strict=True)) | {**numbers}
         kinds = curves["material_class"].fill_null(OTHER).to_list()
         is_cast = curves["process_class"].eq_missing("cast").to_numpy()
@@ -75,7 +89,7 @@ class Sheet:
         self.kind = np.where(is_cast, cast[self.kind], self.kind)
         self.kind[self.at_temperature("hot_strength", hottest_c) == 0] = index[OTHER]
         self.temperature = self["temperature_c"]
-        self.stated = stated_strength(self["tensile_strength_mpa"], self["yield_strength_mpa"])
+        self.stated = stated_strength(*(self[name] for name in STRENGTHS))
         is_grey = np.where(np.isnan(cold_mpa), self.stated, cold_mpa) < GREY_IRON_MPA
         self.kind[is_grey & (self.kind == index["cast iron"])] = index["cast grey iron"]
         usual = self.at_temperature("hot_strength", self.temperature)
@@ -84,18 +98,17 @@ class Sheet:
         implied = np.where(is_soft, self.stated / np.maximum(usual, LEAST_SHARE), np.nan)
         is_alone, cold_mpa = np.isnan(cold_mpa), np.where(np.isnan(cold_mpa), implied, cold_mpa)
         most = np.minimum(HOT_SHARE, (1 + usual) / 2)
-        self.is_hot = (self.temperature > WARM_C) & (self.stated < most * cold_mpa)
+        self.is_hot = (self.stated < most * cold_mpa) | ~np.isnan(measured.stated_at_c)
+        self.is_hot &= self.temperature > WARM_C
         # A whole data sheet at temperature goes into the strain-life rule as it is.
         self.is_hot_sheet = self.is_hot & is_alone
         self.cold = np.where(self.is_hot, cold_mpa, self.stated)
-        is_carried = np.isclose(self.stated, hottest_mpa) & (self.temperature > hottest_c)
-        is_carried &= hottest_c > WARM_C
-        left = np.maximum(self.at_temperature("hot_strength", hottest_c), 1e-9)
-        self.further_loss = np.where(is_carried, usual / left, 1)
-        # The tensile strength at the temperature over the cold one.
-        self.hot_strength = np.where(
-            self.is_hot & (usual > 0), self.further_loss * self.stated / self.cold, usual
-        )
+        stated_at = np.fmin(measured.stated_at_c, self.temperature)
+        self._known_c = np.where(self.is_hot, stated_at, measured.up_to_c)
+        left = np.maximum(self.at_temperature("hot_strength", self._known_c), 1e-9)
+        # The tensile strength over the cold one: as far as it is known, and at the temperature.
+        self.known_strength = np.where(self.is_hot, self.stated / self.cold, measured.share)
+        self.hot_strength = self.known_strength * usual / left
         self.tensile = np.where(np.isnan(self.cold), self.constant("usual_mpa"), self.cold)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -135,10 +148,14 @@ class Sheet:
 
     @cached_property
     def hot_fatigue(self) -> np.ndarray:
-        """How much further than the strength FKM's factor falls, if no hot strength is given."""
-        within = np.minimum(self.temperature, self.hot_range)
-        fkm, usual = (self.at_temperature(name, within) for name in ("hot_fatigue", "hot_strength"))
-        return np.where(self.is_hot, 1, np.minimum(fkm / usual, 1))
+        """How much further than the strength FKM's factor falls, beyond any known hot strength."""
+
+        def excess(temperature: np.ndarray) -> np.ndarray:
+            within = np.minimum(temperature, self.hot_range)
+            fkm, usual = (self.at_temperature(n, within) for n in ("hot_fatigue", "hot_strength"))
+            return np.minimum(fkm / usual, 1)
+
+        return np.minimum(excess(self.temperature) / excess(self._known_c), 1)
 
     @cached_property
     def roughness_factor(self) -> np.ndarray:
@@ -188,7 +205,8 @@ class Sheet:
         ratio, b, ductility, c = self.constant("strain_life").T
         modulus = self.constant("modulus_gpa")
         stated = self.given("modulus_gpa", modulus)
-        psi = np.clip(1.375 - self.tensile / np.where(self.is_hot, modulus, stated) / 8, 0.1, 1)
+        cold = np.where(self.temperature > WARM_C, modulus, stated)
+        psi = np.clip(1.375 - self.tensile / cold / 8, 0.1, 1)
         ductility = ductility * np.where(self.constant("has_psi"), psi, 1)
         return np.array([ratio * self.tensile / stated / 1000, b, ductility, c])
 
@@ -230,5 +248,5 @@ class Sheet:
         return self.says("loading", "bending", "rotating bending")
 
 
-def stated_strength(tensile: np.ndarray, yielding: np.ndarray) -> np.ndarray:
+def stated_strength(yielding: np.ndarray, tensile: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(tensile), yielding / USUAL_YIELD_RATIO, tensile)

@@ -1,7 +1,7 @@
 """The curves of some materials as arrays: where each lies, and its prior mean."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,18 +13,20 @@ from cyclewise.ml.life.coordinates import (
     AXIS,
     LOG_SCALES,
     NEW,
+    DescriptorAxis,
     descriptor_axes,
     descriptor_coordinates,
     field_coordinates,
 )
 from cyclewise.ml.life.features import Features, physical
-from cyclewise.ml.life.handbook import CRYOGENIC_C, WARM_C, Sheet, stated_strength
+from cyclewise.ml.life.handbook import Sheet
 from cyclewise.ml.life.inputs import decode
 from cyclewise.ml.life.likelihood import flat
 from cyclewise.ml.life.priors import FamilyPrior, Priors
 from cyclewise.ml.life.quantiles import HAIBACH_SLOPE
+from cyclewise.ml.life.strengths import StatedStrengths
 from cyclewise.vocabulary.curves import is_batch
-from cyclewise.vocabulary.fields import HEAT, NUMBERS, RATIOS, ROOM_TEMPERATURE_C
+from cyclewise.vocabulary.fields import HEAT, NUMBERS, RATIOS, STRENGTHS
 from cyclewise.vocabulary.words import OTHER
 
 MEAN_REACH, USUAL_MELTS_C, COLD_HOLD = 2.5, 1450.0, 0.03
@@ -42,6 +44,7 @@ _CORRECTED = {
 }
 _NOTCH, _RADIUS = AXIS["stress_concentration"], AXIS["notch_radius_mm"]
 _RATIO_AXES = [AXIS[name] for name in RATIOS.values()]
+STRENGTH_AXES = [AXIS[name] for name in STRENGTHS]
 HEAT_AXES = [AXIS[name] for name in HEAT]
 # Along these, curves drift apart without end. Along the others they soon become independent draws.
 _IS_TREND = np.array([name in NUMBERS and name not in HEAT for name in AXES])
@@ -62,6 +65,14 @@ class Curves:
     features: Features
 
 
+def as_cold(coordinates: np.ndarray, sheet: Sheet) -> np.ndarray:
+    """With each hot strength replaced by the cold one."""
+    decades = np.where(sheet.is_hot & ~sheet.is_hot_sheet, np.log10(sheet.cold / sheet.stated), 0)
+    cold = coordinates.copy()
+    cold[:, STRENGTH_AXES] += decades[:, None] / LOG_SCALES["tensile_strength_mpa"][1]
+    return cold
+
+
 class Materials:
     """A table of series in which each material's rows are adjacent, its best tested one first.
 
@@ -79,16 +90,7 @@ class Materials:
         with np.errstate(invalid="ignore"):
             self.centre = np.add.reduceat(np.nan_to_num(given), self.starts) / recorded
         self.always_recorded = recorded == self.sizes[:, None]
-        strength = stated_strength(
-            *table["tensile_strength_mpa", "yield_strength_mpa"].to_numpy().T
-        )
-        temperature = table["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
-        cold = np.where((temperature > WARM_C) | (temperature < CRYOGENIC_C), np.nan, strength)
-        self.cold_mpa = np.fmin.reduceat(cold, self.starts)
-        tested = np.where(table["load"].list.len() > 0, temperature, ROOM_TEMPERATURE_C)
-        self.hottest_c = np.maximum.reduceat(tested, self.starts)
-        hottest = np.where(tested == self.hottest_c[owner], strength, np.nan)
-        self.hottest_mpa = np.fmin.reduceat(hottest, self.starts)
+        self.strengths = StatedStrengths(table, owner, self.starts)
         has_notch = table["stress_concentration"].is_not_null().to_numpy()
         self.states_notch = np.logical_or.reduceat(has_notch, self.starts)
         # A material takes after the others of the campaign that tested it best.
@@ -106,17 +108,6 @@ class Materials:
         """(materials, series), for materials that have equally many."""
         return self.starts[chosen, None] + np.arange(self.sizes[chosen[0]])
 
-    def sheet(
-        self, curves: pl.DataFrame, material: np.ndarray, numbers: Mapping[str, np.ndarray] = {}
-    ) -> Sheet:
-        return Sheet(
-            curves,
-            self.cold_mpa[material],
-            self.hottest_c[material],
-            numbers,
-            self.hottest_mpa[material],
-        )
-
     def place(
         self, curves: pl.DataFrame, given: np.ndarray, material: np.ndarray, centre: np.ndarray
     ) -> Curves:
@@ -129,7 +120,7 @@ class Materials:
         is_notched = centre[:, _NOTCH] > 0
         stated[is_notched, _RADIUS] = filled[is_notched, _RADIUS]
         numbers = {n: physical(n, stated if n in _CORRECTED else filled) for n in LOG_SCALES}
-        sheet = self.sheet(curves, material, numbers)
+        sheet = self.strengths.sheet(curves, material, numbers)
         features = Features(sheet, filled, self.states_notch[material])
         for name, feature in _CORRECTED.items():
             if any(self.prior.effects.get(feature, [self.prior.follows_strain_life])):
@@ -142,8 +133,9 @@ class Materials:
         described = descriptor_coordinates(
             curves["descriptors"].to_list(), [self.axes[m] for m in material], self.width
         )
-        coordinates = np.hstack([np.nan_to_num(filled), described])
-        positions = coordinates.copy()
+        coordinates, positions = (
+            np.hstack([np.nan_to_num(one), described]) for one in (filled, as_cold(filled, sheet))
+        )
         # Temperature counts as a share of the melting point, and a hold as far as the metal creeps.
         positions[:, AXIS["temperature_c"]] *= USUAL_MELTS_C / sheet.constant("melts_c")
         positions[:, AXIS["hold_time_s"]] *= np.maximum(sheet.creep, COLD_HOLD)
@@ -162,21 +154,23 @@ class Materials:
     def axis_names(self, material: int) -> list[str]:
         return [*AXES, *(axis.name for axis in self.axes[material])]
 
+    def described(self, holds: Callable[[DescriptorAxis], bool]) -> np.ndarray:
+        """(materials, axes): the descriptors of which something holds."""
+        marks = np.zeros((len(self.sizes), len(AXES) + self.width), dtype=bool)
+        for row, axes in zip(marks, self.axes, strict=True) if self.width else ():
+            row[len(AXES) : len(AXES) + len(axes)] = [holds(axis) for axis in axes]
+        return marks
+
     @cached_property
     def is_trend(self) -> np.ndarray:
-        """(materials, axes)"""
-        is_trend = np.tile(np.append(_IS_TREND, [False] * self.width), (len(self.sizes), 1)) > 0
-        for row, axes in zip(is_trend, self.axes, strict=True) if self.width else ():
-            row[len(AXES) : len(AXES) + len(axes)] = [axis.is_number for axis in axes]
+        is_trend = self.described(lambda axis: axis.is_number)
+        is_trend[:, : len(AXES)] = _IS_TREND
         return is_trend
 
     @cached_property
     def is_batch(self) -> np.ndarray:
-        """(materials, axes)"""
-        batches = np.zeros(self.is_trend.shape, dtype=bool)
+        batches = self.described(lambda axis: is_batch(axis.name))
         batches[:, AXIS["campaign"]] = True
-        for row, axes in zip(batches, self.axes, strict=True) if self.width else ():
-            row[len(AXES) : len(AXES) + len(axes)] = [is_batch(axis.name) for axis in axes]
         return batches
 
     @cached_property

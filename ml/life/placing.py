@@ -1,8 +1,7 @@
 """Put asked curves among a material's tested ones, with the data sheet of the nearest tests.
 
 A material can hold several treatments, each with its strengths, and its hot tests may state the
-cold strength or the hot one. So every strength is first turned into a cold one. What the nearest
-tests' own statement adds to their prior is then added to the asked curve's.
+cold strength or the hot one. So every strength is first turned into a cold one.
 """
 
 from dataclasses import dataclass, replace
@@ -10,14 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.coordinates import AXES, AXIS, LOG_SCALES, NEW, field_coordinates
-from cyclewise.ml.life.handbook import CRYOGENIC_C, LEAST_SHARE, WARM_C, Sheet
+from cyclewise.ml.life.coordinates import AXES, AXIS, NEW, field_coordinates
+from cyclewise.ml.life.handbook import CRYOGENIC_C, WARM_C
 from cyclewise.ml.life.kernels import distances
-from cyclewise.ml.life.materials import HEAT_AXES, Curves, Materials
+from cyclewise.ml.life.materials import HEAT_AXES, STRENGTH_AXES, Curves, Materials, as_cold
 from cyclewise.ml.life.spline import LEVEL
 from cyclewise.vocabulary.fields import HEAT, NUMBERS
 
-_STRENGTHS = [AXIS["yield_strength_mpa"], AXIS["tensile_strength_mpa"]]
 _TEMPERATURE = AXIS["temperature_c"]
 _SETTINGS = [AXIS[name] for name in NUMBERS if name not in ("temperature_c", *HEAT)]
 # Shorter distances count as none. A label, such as a treatment, says more of a heat than a number.
@@ -31,14 +29,10 @@ _MOST_DEVIATIONS = 3
 
 @dataclass(frozen=True)
 class Placed:
-    """`open_heat` has, for each curve, what one deviation of an open strength does to the prior.
-
-    `hot_ratio` is the hot strength that the nearest tests state, over that of the class's table.
-    """
+    """`open_heat` has, for each curve, what one deviation of an open strength does to the prior."""
 
     curves: Curves
     open_heat: np.ndarray
-    hot_ratio: np.ndarray
 
 
 class _Neighbours:
@@ -52,7 +46,7 @@ class _Neighbours:
     ) -> None:
         sizes = materials.sizes[asked.material]
         self._starts = starts = np.cumsum(sizes) - sizes
-        self.row = row = np.arange(len(sizes)).repeat(sizes)
+        row = np.arange(len(sizes)).repeat(sizes)
         self.series = np.arange(len(row)) + (materials.starts[asked.material] - starts)[row]
         log_weight = np.zeros(len(row))
         for axis in np.flatnonzero(np.ptp(tested.positions, axis=0)):
@@ -66,9 +60,9 @@ class _Neighbours:
         self._weight = np.exp(log_weight - np.maximum.reduceat(log_weight, starts)[row])
         self._weight[self._weight < _LEAST_WEIGHT] = 0
 
-    def mean(self, values: np.ndarray, share: np.ndarray | float = 1.0) -> np.ndarray:
-        """`values` has a row per series, of which each pair takes a `share`."""
-        total = np.add.reduceat(values[self.series].T * self._weight * share, self._starts, axis=-1)
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """`values` has a row per series."""
+        total = np.add.reduceat(values[self.series].T * self._weight, self._starts, axis=-1)
         return (total / np.add.reduceat(self._weight, self._starts)).T
 
     def nearness(self, is_marked: np.ndarray) -> np.ndarray:
@@ -85,48 +79,39 @@ def place_asked(
     asked, theirs = plain.features.sheet, tested.features.sheet
     heats = np.nan_to_num(materials.given[:, HEAT_AXES], nan=NEW)
     differs = (heats != heats[materials.starts][tested.material]).any(axis=1)
-    is_blank = np.isnan(given[:, _STRENGTHS])
+    is_blank = np.isnan(given[:, STRENGTH_AXES])
     # With no cold strength, warm tests' may be hot ones, and a greater one only their cold one.
-    is_capped = np.isnan(materials.cold_mpa[owner]) & (materials.hottest_c[owner] > WARM_C)
+    hottest_c = materials.strengths.hottest_c[owner]
+    is_capped = np.isnan(asked.tested_cold) & (hottest_c > WARM_C)
     is_capped &= asked.says("control", "stress")
     is_plain = ~(
         np.logical_or.reduceat(differs, materials.starts)[owner] | asked.is_hot | is_capped
     )
-    is_plain &= (is_blank & ~np.isnan(centre[:, _STRENGTHS])).sum(axis=1) != 1
+    is_plain &= (is_blank & ~np.isnan(centre[:, STRENGTH_AXES])).sum(axis=1) != 1
     if is_plain.all():
-        return Placed(plain, np.zeros_like(plain.prior_mean), np.ones(len(curves)))
+        return Placed(plain, np.zeros_like(plain.prior_mean))
 
-    given, recorded = given + _to_cold(asked), materials.given + _to_cold(theirs)
+    given, recorded = as_cold(given, asked), as_cold(materials.given, theirs)
+    is_idle = is_idle.copy()
+    is_idle[:, STRENGTH_AXES] |= is_capped[:, None]
+    near, kin = _neighbours(materials, plain, tested, is_idle)
     stand_ins = materials.centre[tested.material]
-    cold, own, is_idle = tested, plain, is_idle.copy()
-    if theirs.is_hot.any():
-        cold = materials.place(materials.table, recorded, tested.material, stand_ins)
-    if asked.is_hot.any():
-        own = materials.place(curves, given, owner, centre)
-    is_idle[:, _STRENGTHS] |= is_capped[:, None]
-    near, kin = _neighbours(materials, own, cold, is_idle)
     given, centre, spread = _with_nearest_heat(given, recorded, stand_ins, near, kin, is_capped)
     read = materials.place(curves, given, owner, centre)
     stronger = materials.place(curves, given, owner, centre + spread) if spread.any() else read
 
-    # What a hot test's statement adds fades towards room temperature.
-    fading = np.minimum(asked.warmth[near.row] / theirs.warmth[near.series].clip(1e-9), 1)
-    moved = {
-        name: getattr(read, name) + near.mean(getattr(tested, name) - getattr(cold, name), fading)
-        for name in ("prior_mean", "regressors", "positions")
-    }
     # A stated hot strength stands, unless it lifts the curve above hot tests that state a cold one.
     gives_way = near.mean(~theirs.is_hot & (theirs.temperature > WARM_C)) > 0.5
-    gives_way &= asked.temperature <= materials.hottest_c[owner]
-    gives_way &= (moved["prior_mean"] < plain.prior_mean)[:, LEVEL]
+    gives_way &= asked.temperature <= hottest_c
+    gives_way &= (read.prior_mean < plain.prior_mean)[:, LEVEL]
     is_plain |= asked.is_hot & ~is_blank.all(axis=1) & ~gives_way
-    moved = {n: np.where(is_plain[:, None], getattr(plain, n), one) for n, one in moved.items()}
-    usual = theirs.at_temperature("hot_strength", theirs.temperature).clip(LEAST_SHARE)
-    ratio = np.where(theirs.is_hot, theirs.hot_strength.clip(LEAST_SHARE) / usual, 1)
+    chosen = {
+        name: np.where(is_plain[:, None], getattr(plain, name), getattr(read, name))
+        for name in ("prior_mean", "regressors", "positions")
+    }
     return Placed(
-        replace(read, coordinates=plain.coordinates, **moved),
+        replace(read, coordinates=plain.coordinates, **chosen),
         (stronger.prior_mean - read.prior_mean) * ~is_plain[:, None],
-        np.where(is_plain, 1, np.exp(near.mean(np.log(ratio), fading))),
     )
 
 
@@ -155,21 +140,13 @@ def _with_nearest_heat(
     values = np.where(np.isnan(recorded), stand_ins, recorded)
     centre, usual = near.mean(values), kin.mean(values)
     spread = np.nan_to_num(np.sqrt((kin.mean(values**2) - usual**2).clip(0)))
-    is_strength = np.isin(np.arange(len(AXES)), _STRENGTHS)
+    is_strength = np.isin(np.arange(len(AXES)), STRENGTH_AXES)
     # A value cannot be said to differ from that of tests that do not record it.
     unknown = np.nan_to_num(given - centre) * (1 - near.nearness(~np.isnan(recorded)))
     given = given - unknown * np.isin(np.arange(len(AXES)), HEAT_AXES)
     most = np.where(is_capped[:, None] & is_strength, centre + _MOST_DEVIATIONS * spread, np.inf)
     given, is_open = np.minimum(given, most), np.isnan(given) & is_strength
     # An open strength falls with a stated one, and is the tests' own if they have only one.
-    fall = np.nan_to_num(given - centre)[:, _STRENGTHS].sum(axis=1, keepdims=True).clip(max=0)
+    fall = np.nan_to_num(given - centre)[:, STRENGTH_AXES].sum(axis=1, keepdims=True).clip(max=0)
     centre = np.where(is_open, np.minimum(centre, usual) + fall, centre)
     return np.where(is_open & (spread < _ONE_HEAT), centre, given), centre, is_open * spread
-
-
-def _to_cold(sheet: Sheet) -> np.ndarray:
-    """(curves, `AXES`): the change of coordinates from a hot strength to the cold one."""
-    change = np.zeros((len(sheet.curves), len(AXES)))
-    decades = np.where(sheet.is_hot & ~sheet.is_hot_sheet, np.log10(sheet.cold / sheet.stated), 0)
-    change[:, _STRENGTHS] = decades[:, None] / LOG_SCALES["tensile_strength_mpa"][1]
-    return change

@@ -62,7 +62,8 @@ class Posterior:
         self.materials = materials = Materials(table, family.prior, family.priors)
         position = np.minimum(np.cumsum(~self.is_known), len(new)) - 1
         owner = np.where(self.is_known, found, len(names) + position).astype(np.intp)
-        self.sheet = materials.sheet(asked, owner)
+        # A descriptor that was filled in is any of those tested, and says nothing of the heat.
+        self.sheet = materials.strengths.sheet(asked.with_columns(stated["descriptors"]), owner)
         self.asked = self._within_record(asked, owner)
         self.is_stated = self._stated(stated, owner)
         is_idle = ~self.is_stated & (self._scales[owner] < IMMATERIAL_SCALE)
@@ -116,8 +117,8 @@ class Posterior:
     @cached_property
     def static_limits(self) -> tuple[np.ndarray, np.ndarray]:
         tested = self.materials.series.features.sheet
-        owner, starts = self.curves.material, self.materials.starts
-        return static_limits(self.sheet, owner, tested, starts, self._placed.hot_ratio)
+        owner, strengths = self.curves.material, self.materials.strengths
+        return static_limits(self.sheet, owner, tested, strengths)
 
     @property
     def batch_spread(self) -> np.ndarray:

@@ -116,7 +116,7 @@ def static_limit(part: Part) -> np.ndarray:
 def rule(part: Part, log_life: np.ndarray) -> Columns:
     posterior = part.posterior
     rows, owner = posterior.sheet.curves[part.curve], posterior.curves.material[part.curve]
-    names, loads = posterior.materials.sheet(rows, owner).rule(part.control, 10**log_life)
+    names, loads = posterior.materials.strengths.sheet(rows, owner).rule(part.control, 10**log_life)
     return {"rule": pl.Series(names).set(pl.Series(np.isnan(loads)), None), "load_rule": loads}
 
 

@@ -9,6 +9,7 @@ from cyclewise.ml.life.hierarchy import Weights, batches, outer_design
 from cyclewise.ml.life.kernels import RANK, Kernels, distances
 from cyclewise.ml.life.likelihood import Sites
 from cyclewise.ml.life.materials import Materials
+from cyclewise.vocabulary.curves import MAKING
 
 # Only this many descriptors of a material are weighed. The others' scale is as good as nil.
 MOST_DESCRIPTORS, IDLE_SCALE = 8, 1e-9
@@ -86,8 +87,10 @@ def chosen_scales(
     varies[:, : len(AXES)] &= materials.is_batch[:, : len(AXES)]
     varies[:, [_CONDITIONS, _SCATTER]] = has_conditions
     varies[:, _LEVEL] = bool(level_odds) or is_unusual | (scales[:, _LEVEL] > 1)
-    for material in np.flatnonzero(varies[:, len(AXES) :].sum(1) > MOST_DESCRIPTORS).tolist():
-        described = np.flatnonzero(varies[material, len(AXES) :]) + len(AXES)
+    is_making = materials.described(lambda axis: axis.name in MAKING)
+    optional = (varies & ~is_making)[:, len(AXES) :]
+    for material in np.flatnonzero(optional.sum(axis=1) > MOST_DESCRIPTORS).tolist():
+        described = np.flatnonzero(optional[material]) + len(AXES)
         idle = _least_telling(materials, material, described, residuals)
         varies[material, idle], scales[material, idle] = False, IDLE_SCALE
     of_axes = {
@@ -104,6 +107,7 @@ def chosen_scales(
             own = chosen[rows := np.flatnonzero(varies[chosen, axis])]
             is_batch = materials.is_batch[own, axis, None]
             odds = np.where(is_batch, priors.batch_odds, of_axes.get(axis, priors.descriptor_odds))
+            odds[is_making[own, axis], 0] = 0
             row, index = np.nonzero(odds)
             tried = scales[own[row]]
             if axis >= len(AXES):

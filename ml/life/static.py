@@ -4,6 +4,7 @@ import numpy as np
 
 from cyclewise.ml.life.coordinates import mean_over_amplitude
 from cyclewise.ml.life.handbook import LEAST_SHARE, Sheet
+from cyclewise.ml.life.strengths import StatedStrengths
 from cyclewise.vocabulary.fields import RATIOS
 
 # What limits the peak under each control, and its unit in those of the load.
@@ -19,17 +20,16 @@ def peak_over_amplitude(ratio: np.ndarray) -> np.ndarray:
 
 
 def static_limits(
-    asked: Sheet, owner: np.ndarray, tested: Sheet, starts: np.ndarray, hot_ratio: np.ndarray
+    asked: Sheet, owner: np.ndarray, tested: Sheet, stated: StatedStrengths
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the amplitude at which each curve's peak reaches the material's strength, and that at
     which the curve ends. They are infinite where no strength is known, and zero where none is left.
 
-    Curve i is of material `owner[i]`, whose series in `tested` begin at `starts[owner[i]]`.
-    `hot_ratio` corrects the class's hot strength to that which its tests state.
+    Curve i is of material `owner[i]`, whose series are in `tested` and `stated`.
     """
 
     def greatest(values: np.ndarray) -> np.ndarray:
-        return np.fmax.reduceat(values, starts)[owner]
+        return np.fmax.reduceat(values, stated.starts)[owner]
 
     control, series = asked.curves["control"][0], tested.curves
     load = series["load"].list.max().to_numpy()
@@ -43,21 +43,26 @@ def static_limits(
     own, theirs = (sheet.curves[name].to_numpy() for sheet in (asked, tested))
     peak = load * peak_over_amplitude(tested[ratio]) / unit
     # A heat that is left open is the weakest, and its cold strength is the one to scale.
-    cold = -greatest(-np.where(tested.is_hot, np.nan, theirs))
+    cold = stated.least(np.where(tested.is_hot, np.nan, theirs), asked.curves, owner)
     strength = np.where(np.isnan(own), cold, own)
-    unrecorded = greatest(np.where(np.isnan(theirs), peak, np.nan))
-    overload = np.fmax(greatest(peak / theirs), unrecorded / strength)
+
+    def overload(peaks: np.ndarray) -> np.ndarray:
+        unrecorded = greatest(np.where(np.isnan(theirs), peaks, np.nan))
+        return np.fmax(greatest(peaks / theirs), unrecorded / strength)
+
     share = np.ones(len(own))
     if control == "stress":
         # The class's loss of strength is an estimate, which gives way to what the tests outlasted.
         estimated = np.where(
             tested.is_hot | (tested.hot_strength == 0), np.nan, tested.hot_strength
         )
-        needed = greatest(peak / estimated / np.where(estimated < 1, 1, np.nan)) / strength
-        share = np.minimum(asked.hot_strength * np.fmax(HEADROOM * needed, 1) * hot_ratio, 1)
-        share = np.where(asked.is_hot & ~np.isnan(own), asked.further_loss, share)
+        needed = overload(peak / np.where(estimated < 1, estimated, np.nan))
+        share = np.minimum(asked.hot_strength * np.fmax(HEADROOM * needed, 1), 1)
+        share = np.where(
+            asked.is_hot & ~np.isnan(own), asked.hot_strength * asked.cold / own, share
+        )
         share = np.where((share == 0) & ~is_gone, 1, share.clip(LEAST_SHARE))
     limit = np.nan_to_num(
         strength * share * unit / peak_over_amplitude(asked[ratio]), nan=np.inf, posinf=np.inf
     )
-    return np.where(is_gone, 0, limit), limit * np.fmax(HEADROOM * overload, 1)
+    return np.where(is_gone, 0, limit), limit * np.fmax(HEADROOM * overload(peak), 1)

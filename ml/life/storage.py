@@ -17,7 +17,7 @@ from cyclewise.vocabulary.fields import AMPLITUDES
 from cyclewise.vocabulary.notes import Refusal
 
 # Raise this with any change to the features, kernels or likelihood: stored numbers depend on them.
-FORMAT_VERSION = 10
+FORMAT_VERSION = 11
 _SERIES = ".series"
 
 

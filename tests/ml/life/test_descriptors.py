@@ -281,3 +281,13 @@ def test_a_new_batch_may_be_asked_about(name):
 def test_a_name_that_only_holds_a_word_for_a_batch_must_be_given(name):
     with pytest.raises(Refusal, match="give a value for"):
         fitted(series(**{name: 0.0}), series(1, -1, seed=1, **{name: 5.0})).predict(AT_300)
+
+
+@pytest.mark.parametrize("name", ["processing", "welding_method", "process", "base_material"])
+def test_two_tests_that_agree_do_not_show_that_how_a_specimen_was_made_is_immaterial(name):
+    def with_two_more(column):
+        return fitted(series(3, **{column: "A"}), series(seed=1, **{column: "B"})[[0, 4]])
+
+    assert at_300(with_two_more("operator")) == pytest.approx(5.5, abs=0.1)
+    with pytest.raises(Refusal, match=name):
+        at_300(with_two_more(name))
