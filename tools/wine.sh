@@ -46,5 +46,5 @@ done
 
 cd src
 python -m pytest -q --basetemp=../scratch tests/warehouse/test_{database,inbox}.py \
-    tests/orchestration/test_{faults,ui,workspace_models}.py tests/app/test_web.py \
+    tests/orchestration/test_{faults,ui,workspace_models}.py tests/app/web \
     -k "${TESTS:-database or inbox or kill or open_client or workspace_models}"
