@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,14 @@ import polars as pl
 from cyclewise.ml.life.handbook import CRYOGENIC_C, WARM_C, HotStrength, Sheet, stated_strength
 from cyclewise.ml.life.inputs import decode
 from cyclewise.vocabulary.fields import ROOM_TEMPERATURE_C, STRENGTHS
+
+
+class _Heat(NamedTuple):
+    """Its cold strength, and the share of that which is left at rising temperatures."""
+
+    cold: float
+    temperatures: list[float]
+    shares: np.ndarray
 
 
 class StatedStrengths:
@@ -23,36 +32,56 @@ class StatedStrengths:
         tested = np.where(table["load"].list.len() > 0, temperature, ROOM_TEMPERATURE_C)
         self.hottest_c = np.maximum.reduceat(tested, starts)
         # One treatment's cold strength says nothing of another's that was tested only warm.
-        treatments = [*zip(owner.tolist(), table["treatment"].to_list(), strict=True)]
+        treatments = _keys(owner, table["treatment"])
         self._only_warm = {*compress(treatments, is_warm)} - {*compress(treatments, ~is_warm)}
-        # By material and cold strength: the temperatures and the hot strengths of each heat.
-        self._hot: dict[int, dict[float, np.ndarray]] = {}
-        if not (is_warm & (strength < np.fmax.reduceat(self._cold, starts)[owner])).any():
-            return
-        sheet = self.sheet(table, owner)
-        points = pl.DataFrame({"owner": owner, "cold": sheet.tested_cold, "is_hot": sheet.is_hot})
-        points = points.with_columns(temperature=temperature, strength=strength)
-        # Tests that state one strength as hot state the others so too, however little they fall.
-        heats = points.filter(is_warm & (strength < sheet.tested_cold)).group_by("owner", "cold")
-        for material, cold, is_hot, *own in heats.all().sort("cold").rows():
-            if any(is_hot):
-                self._hot.setdefault(material, {})[cold] = np.array(own)
+        self._known_cold = {*_keys(owner, table["treatment"], self._cold.round(3))}
+        # By material: the hot strengths of each heat, and the temperature at which each is stated.
+        self._heats: dict[int, list[_Heat]] = {}
+        self._stated_at: dict[tuple, float] = {}
+        if (is_warm & (strength < np.fmax.reduceat(self._cold, starts)[owner])).any():
+            self._measure(self.sheet(table, owner))
+
+    def _measure(self, sheet: Sheet) -> None:
+        """Tests of a heat that state one strength as hot state all so, however little they fall."""
+        points = pl.DataFrame(
+            [self._owner, sheet.tested_cold, sheet.temperature, sheet.stated, sheet.is_hot],
+            ["owner", "cold", "temperature", "strength", "is_hot"],
+            orient="col",
+        ).filter((sheet.temperature > WARM_C) & (sheet.stated < sheet.tested_cold))
+        points = points.filter(pl.col("is_hot").any().over("owner", "cold")).sort("temperature")
+        keys = _keys(points["owner"], points["strength"].to_numpy().round(3))
+        self._stated_at = dict(zip(keys, points["temperature"], strict=True))
+        means = points.group_by("owner", "cold", "temperature").agg(pl.mean("strength"))
+        heats = means.sort("temperature").group_by("owner", "cold").all().sort("cold")
+        for material, cold, temperatures, strengths in heats.rows():
+            shares = np.array([cold, *strengths]) / cold
+            heat = _Heat(cold, [ROOM_TEMPERATURE_C, *temperatures], shares)
+            self._heats.setdefault(material, []).append(heat)
 
     def sheet(
         self, curves: pl.DataFrame, material: np.ndarray, numbers: Mapping[str, np.ndarray] = {}
     ) -> Sheet:
         cold, stated = self.least(self._cold, curves, material), _stated(curves, numbers)
-        if self._only_warm:
-            treatments = zip(material.tolist(), curves["treatment"].to_list(), strict=True)
-            cold[[treatment in self._only_warm for treatment in treatments]] = np.nan
         temperature = curves["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
-        measured = np.tile([[1], [ROOM_TEMPERATURE_C], [np.nan]], len(curves))
-        for own in self._hot.keys() & {*material.tolist()}:
-            rows = material == own
-            measured[:, rows] = _measured(
-                self._hot[own], temperature[rows], stated[rows], cold[rows]
-            )
-        return Sheet(curves, cold, self.hottest_c[material], numbers, HotStrength(*measured))
+        measured = np.tile(np.array(HotStrength())[:, None], len(curves))
+        hottest_c = self.hottest_c[material]
+        rows = np.flatnonzero(np.maximum(hottest_c, temperature) > WARM_C)
+        for row, key in zip(
+            rows,
+            _keys(material[rows], curves["treatment"][rows], stated[rows].round(3)),
+            strict=True,
+        ):
+            if key[:2] in self._only_warm:
+                cold[row] = np.nan
+            elif key in self._known_cold:
+                cold[row] = min(cold[row], stated[row])
+            elif stated[row] < cold[row]:
+                measured[2, row] = self._stated_at.get(key[::2], np.nan)
+        heat = np.nan_to_num(np.where(np.isnan(stated) | ~np.isnan(measured[2]), cold, stated))
+        for own in self._heats.keys() & {*material.tolist()}:
+            rows = np.flatnonzero(material == own)
+            measured[:2, rows] = _interpolated(self._heats[own], heat[rows], temperature[rows])
+        return Sheet(curves, cold, hottest_c, numbers, HotStrength(*measured))
 
     def least(self, values: np.ndarray, curves: pl.DataFrame, material: np.ndarray) -> np.ndarray:
         """The least of the series' `values` that each curve can have.
@@ -78,23 +107,19 @@ def _stated(curves: pl.DataFrame, numbers: Mapping[str, np.ndarray]) -> np.ndarr
     return stated_strength(*(numbers.get(name, curves[name].to_numpy()) for name in STRENGTHS))
 
 
-def _measured(
-    heats: Mapping[float, np.ndarray], temperature: np.ndarray, stated: np.ndarray, cold: np.ndarray
-) -> HotStrength:
-    """Interpolate one material's hot strengths, in temperature and then between its heats."""
-    stated_at, columns = np.full(len(stated), np.nan), []
-    for heat, (temperatures, strengths) in heats.items():
-        distinct, which = np.unique(temperatures, return_inverse=True)
-        shares = np.bincount(which, strengths / heat) / np.bincount(which)
-        share = np.interp(temperature, [ROOM_TEMPERATURE_C, *distinct], [1, *shares])
-        columns.append([share, np.minimum(temperature, distinct[-1])])
-        for strength in np.unique(strengths):
-            is_same = np.isclose(stated, strength) & (strength < cold)
-            stated_at[is_same] = temperatures[strengths == strength].max()
-    own = np.where(np.isnan(stated) | ~np.isnan(stated_at), cold, stated)
-    weights = [np.interp(np.nan_to_num(own), [*heats], unit) for unit in np.eye(len(heats))]
-    share, up_to_c = np.einsum("hkc,hc->kc", columns, weights)
-    return HotStrength(share, up_to_c, stated_at)
+def _keys(*columns: np.ndarray | pl.Series) -> list[tuple]:
+    return list(zip(*(pl.Series(column).to_list() for column in columns), strict=True))
+
+
+def _interpolated(heats: list[_Heat], cold: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+    """The share of the cold strength and the temperature that it holds at, between the heats."""
+    position = np.interp(cold, [heat.cold for heat in heats], range(len(heats)))
+    total = np.zeros((2, len(cold)))
+    for index in np.unique([np.floor(position), np.ceil(position)]).astype(int):
+        _, temperatures, shares = heats[index]
+        own = np.interp(temperature, temperatures, shares), temperature.clip(max=temperatures[-1])
+        total += (1 - np.abs(position - index)).clip(0) * own
+    return total
 
 
 def _labels(curves: pl.DataFrame, material: np.ndarray, rows: np.ndarray) -> list[list[Hashable]]:

@@ -90,3 +90,15 @@ def test_a_cold_strength_finds_the_hot_tests_of_its_own_heat():
     for cold, campaigns in ((1100, ["A"] * 8), (600, ["B"] * 8), (900, [])):
         own = Curve.of(model, at([500], **{TENSILE: cold}), LOAD).own_tests
         assert own["campaign"].to_list() == campaigns
+
+
+@pytest.mark.parametrize("name", ["campaign", "operator"])
+def test_a_strength_that_was_tested_cold_is_a_cold_one_in_any_campaign(name):
+    random = np.random.default_rng(0)
+    model = fitted(
+        *heat(random, 600, (20,), **{name: "first"}),
+        *heat(random, 1100, (20,), **{name: "second"}),
+        *heat(random, 600, (500,), states_hot=False, **{name: "second"}),
+    )
+    asked = at(500, **{name: "second", TENSILE: [600, 1100]})
+    assert model.static_limit(asked) == pytest.approx([0.78 * 600, 0.78 * 1100])
