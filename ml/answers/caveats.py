@@ -76,6 +76,8 @@ def _notes(curves: list[Curve], asked: pl.DataFrame) -> Iterator[Note]:
         limit = Value(curves[0].load, least)
         kind = "curve.static" if least else "curve.molten"
         yield Note(kind, limit=limit, strength=strength, material=material)
+    if any(curve.scope["is_hot_strength"] for curve in curves):
+        yield Note("curve.hot_strength")
     every_test = model.tests_of(material)
     if (tests := every_test.filter(control=control)).is_empty():
         withheld = next(filter(None, (curve.withheld for curve in curves)), None)

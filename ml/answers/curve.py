@@ -14,6 +14,7 @@ from cyclewise.ml.answers.same_curve import Conditions, as_condition
 from cyclewise.ml.classical.programme import Probabilities, Programme
 from cyclewise.ml.damage.rules import Knee
 from cyclewise.ml.life.conditions import Loads, at_loads, single, spaced
+from cyclewise.ml.life.handbook import CRYOGENIC_C
 from cyclewise.ml.life.inputs import UNNAMED, decode, read_series
 from cyclewise.ml.life.model import LifeModel
 from cyclewise.ml.life.static_failure import without_static_lives
@@ -201,6 +202,8 @@ class Curve:
             return Note("curve.no_part", material=material, control=self.control)
         if self.gives_design:
             return None
+        if (self.tests["temperature_c"] < CRYOGENIC_C).fill_null(False).all() and len(self.tests):
+            return Note("curve.cryogenic", material=material)
         return Note("curve.no_design", material=material, sheet=not self._is_bar)
 
     @property

@@ -58,8 +58,6 @@ class Grounds:
         basis, load = self.model.basis(self._point, self.cycles), self.curve.load
         effects = [Note("curve.effect", name=n, factor=f) for n, f in basis.effects.items()]
         notes = [Note("curve.basis", prior=basis.prior, effects=effects, cycles=self.cycles)]
-        if basis.is_hot_strength:
-            notes.append(Note("curve.hot_strength"))
         if not self.handbook:
             return notes
         rule, value = self.handbook

@@ -25,14 +25,12 @@ class Basis:
     """`prior` says in words what the prior of `family` is for.
 
     `effects` has, for each field that has one, the factor on the prior's strength against leaving
-    that field out, the largest first. The material's own tests overrule them. `is_hot_strength`
-    says that the stated strength was taken as the one at the temperature.
+    that field out, the largest first. The material's own tests overrule them.
     """
 
     family: str
     prior: str
     effects: dict[str, float]
-    is_hot_strength: bool
 
 
 def basis(posterior: Posterior, log_life: float) -> Basis:
@@ -46,7 +44,7 @@ def basis(posterior: Posterior, log_life: float) -> Basis:
     whole, *others = (np.interp(log_life, prior.spline.grid, curve) for curve in table)
     changes = sorted(zip(given, whole - np.array(others), strict=True), key=lambda c: -abs(c[1]))
     effects = {name: float(10**change) for name, change in changes if abs(change) > LEAST_EFFECT}
-    return Basis(posterior.family.name, prior.description, effects, bool(posterior.sheet.is_hot[0]))
+    return Basis(posterior.family.name, prior.description, effects)
 
 
 def sources(posterior: Posterior) -> pl.DataFrame:

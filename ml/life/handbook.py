@@ -33,9 +33,11 @@ ROUGHNESS_UM = {
 SPECIMEN_MM, BENDING_GAIN = 10.0, 0.5 / 0.45
 # Fatigue strength stops rising with the tensile strength here, as inclusions take over.
 STRONGEST_MPA = 1400.0
-# Above this temperature, a strength under this share of the material's cold one is a hot strength,
-# if it is nearer to its class's hot strength than to the cold one.
-WARM_C, HOT_SHARE = 100.0, 0.9
+# The rules for room temperature hold up to here.
+RULES_C = 100.0
+# A warm curve's strength under this share of the cold one is a hot strength, if it lies within this
+# share of the way from the expected hot one to the cold one: the class's, or what tests measured.
+HOT_SHARE, CLASS_LEEWAY, MEASURED_LEEWAY = 0.9, 0.5, 0.25
 # Under strain, so is one stated beside a modulus under this share of its metal's.
 HOT_MODULUS = 0.8
 # Below this temperature a metal can be much stronger than at room temperature.
@@ -97,19 +99,34 @@ class Sheet:
         is_soft &= self.says("control", "strain")
         implied = np.where(is_soft, self.stated / np.maximum(usual, LEAST_SHARE), np.nan)
         is_alone, cold_mpa = np.isnan(cold_mpa), np.where(np.isnan(cold_mpa), implied, cold_mpa)
-        most = np.minimum(HOT_SHARE, (1 + usual) / 2)
-        self.is_hot = (self.stated < most * cold_mpa) | ~np.isnan(measured.stated_at_c)
-        self.is_hot &= self.temperature > WARM_C
+        expected = self._onwards(measured.share, measured.up_to_c)
+        leeway = np.where(np.less(measured.share, 1), MEASURED_LEEWAY, CLASS_LEEWAY)
+        most = np.minimum(HOT_SHARE, expected + leeway * (1 - expected))
+        self.is_warm, self.was_tested_warm = np.greater(
+            [self.temperature, hottest_c], warm_c(curves)
+        )
+        self.is_as_tested = ~np.isnan(measured.stated_at_c)
+        self.is_hot = self.is_warm & ((self.stated < most * cold_mpa) | self.is_as_tested)
         # A whole data sheet at temperature goes into the strain-life rule as it is.
         self.is_hot_sheet = self.is_hot & is_alone
         self.cold = np.where(self.is_hot, cold_mpa, self.stated)
         stated_at = np.fmin(measured.stated_at_c, self.temperature)
-        self._known_c = np.where(self.is_hot, stated_at, measured.up_to_c)
-        left = np.maximum(self.at_temperature("hot_strength", self._known_c), 1e-9)
+        known_c = np.where(self.is_hot, stated_at, measured.up_to_c)
         # The tensile strength over the cold one: as far as it is known, and at the temperature.
         self.known_strength = np.where(self.is_hot, self.stated / self.cold, measured.share)
-        self.hot_strength = self.known_strength * usual / left
+        self.hot_strength = self._onwards(self.known_strength, known_c)
+        # Warm tests have corrected FKM's factor as it applied to them, so it stays for the others.
+        is_new = self.was_tested_warm & ~self.is_as_tested
+        self._fkm_from_c = np.where(is_new, measured.up_to_c, known_c)
         self.tensile = np.where(np.isnan(self.cold), self.constant("usual_mpa"), self.cold)
+
+    def _onwards(self, share: np.ndarray | float, from_c: np.ndarray | float) -> np.ndarray:
+        """What is left at the temperature of a share of the cold strength, by the class's table."""
+        start, end = (
+            self.at_temperature("hot_strength", at)
+            for at in np.broadcast_arrays(from_c, self.temperature)
+        )
+        return share * end / np.maximum(start, 1e-9)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.given(name, ORDINARY.get(name, np.nan))
@@ -155,7 +172,7 @@ class Sheet:
             fkm, usual = (self.at_temperature(n, within) for n in ("hot_fatigue", "hot_strength"))
             return np.minimum(fkm / usual, 1)
 
-        return np.minimum(excess(self.temperature) / excess(self._known_c), 1)
+        return np.minimum(excess(self.temperature) / excess(self._fkm_from_c), 1)
 
     @cached_property
     def roughness_factor(self) -> np.ndarray:
@@ -205,7 +222,7 @@ class Sheet:
         ratio, b, ductility, c = self.constant("strain_life").T
         modulus = self.constant("modulus_gpa")
         stated = self.given("modulus_gpa", modulus)
-        cold = np.where(self.temperature > WARM_C, modulus, stated)
+        cold = np.where(self.is_warm, modulus, stated)
         psi = np.clip(1.375 - self.tensile / cold / 8, 0.1, 1)
         ductility = ductility * np.where(self.constant("has_psi"), psi, 1)
         return np.array([ratio * self.tensile / stated / 1000, b, ductility, c])
@@ -219,7 +236,7 @@ class Sheet:
             names, (elastic, b, plastic, c) = self.constant("rule"), self.strain_life()
             holds &= (
                 (names != "")
-                & ((self.temperature <= WARM_C) | self.is_hot_sheet)
+                & ((self.temperature <= RULES_C) | self.is_hot_sheet)
                 & (self.shear == 1)
             )
             holds &= (self.notch_factor == 1) & (self.roughness_factor > 0.8)
@@ -233,7 +250,7 @@ class Sheet:
         load *= np.where(self.is_bent, BENDING_GAIN, self.shear)
         load *= self.size_factor / (self.notch_factor + 1 / self.roughness_factor - 1)
         load *= np.maximum(KNEE_CYCLES / cycles, 1) ** (1 / SLOPE_K)
-        holds &= self.constant("fkm") & (self.temperature <= np.maximum(self.hot_range, WARM_C))
+        holds &= self.constant("fkm") & (self.temperature <= np.maximum(self.hot_range, RULES_C))
         holds &= (control == "stress") & (self.constant("has_limit") | (cycles <= KNEE_CYCLES))
         holds &= load * (1 + np.abs(mean_over_amplitude(self["load_ratio"]))) < self.tensile
         names = np.where(self.is_bent, "FKM guideline, with 0.5 Rm in bending", "FKM guideline")
@@ -246,6 +263,12 @@ class Sheet:
     @cached_property
     def is_bent(self) -> np.ndarray:
         return self.says("loading", "bending", "rotating bending")
+
+
+def warm_c(curves: pl.DataFrame) -> np.ndarray:
+    return np.array(
+        [CLASSES[kind or OTHER]["warm_c"] for kind in curves["material_class"].to_list()]
+    )
 
 
 def stated_strength(yielding: np.ndarray, tensile: np.ndarray) -> np.ndarray:

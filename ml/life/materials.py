@@ -86,11 +86,19 @@ class Materials:
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.names = table["material"].gather(self.starts)
         self.given = given = field_coordinates(table)
+        self.strengths = StatedStrengths(table, owner, self.starts)
+        cold = (
+            as_cold(given, self.strengths.sheet(table, owner)) if self.strengths.has_hot else given
+        )
         recorded = np.add.reduceat(~np.isnan(given), self.starts, dtype=float)
         with np.errstate(invalid="ignore"):
-            self.centre = np.add.reduceat(np.nan_to_num(given), self.starts) / recorded
+            self.centre = np.add.reduceat(np.nan_to_num(cold), self.starts) / recorded
         self.always_recorded = recorded == self.sizes[:, None]
-        self.strengths = StatedStrengths(table, owner, self.starts)
+        # A strength that a series leaves blank is within those of its campaign and treatment.
+        self.stand_ins = self.centre[owner]
+        for axis in STRENGTH_AXES:
+            least, most = (self.strengths.least(s * cold[:, axis], table, owner) for s in (1, -1))
+            self.stand_ins[:, axis] = self.stand_ins[:, axis].clip(least, -most)
         has_notch = table["stress_concentration"].is_not_null().to_numpy()
         self.states_notch = np.logical_or.reduceat(has_notch, self.starts)
         # A material takes after the others of the campaign that tested it best.
@@ -102,7 +110,7 @@ class Materials:
         self.axes = [descriptor_axes(described[rows], tests[rows]) for rows in own]
         self.descriptor_names = [set().union(*described[rows]) for rows in own]
         self.width = max(map(len, self.axes))
-        self.series = self.place(table, given, owner, self.centre[owner])
+        self.series = self.place(table, given, owner, self.stand_ins)
 
     def rows(self, chosen: np.ndarray) -> np.ndarray:
         """(materials, series), for materials that have equally many."""

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life.coordinates import AXES, AXIS, NEW, field_coordinates
-from cyclewise.ml.life.handbook import CRYOGENIC_C, WARM_C
+from cyclewise.ml.life.handbook import CRYOGENIC_C
 from cyclewise.ml.life.kernels import distances
 from cyclewise.ml.life.materials import HEAT_AXES, STRENGTH_AXES, Curves, Materials, as_cold
 from cyclewise.ml.life.spline import LEVEL
 from cyclewise.vocabulary.fields import HEAT, NUMBERS
 
-_TEMPERATURE = AXIS["temperature_c"]
+_TEMPERATURE, _MODULUS = AXIS["temperature_c"], AXIS["modulus_gpa"]
 _SETTINGS = [AXIS[name] for name in NUMBERS if name not in ("temperature_c", *HEAT)]
 # Shorter distances count as none. A label, such as a treatment, says more of a heat than a number.
 _SAME_NUMBER, _SAME_LABEL = 0.01, 1e-6
@@ -81,28 +81,31 @@ def place_asked(
     differs = (heats != heats[materials.starts][tested.material]).any(axis=1)
     is_blank = np.isnan(given[:, STRENGTH_AXES])
     # With no cold strength, warm tests' may be hot ones, and a greater one only their cold one.
-    hottest_c = materials.strengths.hottest_c[owner]
-    is_capped = np.isnan(asked.tested_cold) & (hottest_c > WARM_C)
+    is_capped = np.isnan(asked.tested_cold) & asked.was_tested_warm
     is_capped &= asked.says("control", "stress")
     is_plain = ~(
         np.logical_or.reduceat(differs, materials.starts)[owner] | asked.is_hot | is_capped
     )
     is_plain &= (is_blank & ~np.isnan(centre[:, STRENGTH_AXES])).sum(axis=1) != 1
-    if is_plain.all():
+    has_hot_modulus = asked.is_warm & asked.was_tested_warm & ~np.isnan(given[:, _MODULUS])
+    if (is_plain := is_plain & ~has_hot_modulus).all():
         return Placed(plain, np.zeros_like(plain.prior_mean))
 
     given, recorded = as_cold(given, asked), as_cold(materials.given, theirs)
     is_idle = is_idle.copy()
     is_idle[:, STRENGTH_AXES] |= is_capped[:, None]
+    is_idle[:, _MODULUS] |= has_hot_modulus
     near, kin = _neighbours(materials, plain, tested, is_idle)
-    stand_ins = materials.centre[tested.material]
+    stand_ins = materials.stand_ins
     given, centre, spread = _with_nearest_heat(given, recorded, stand_ins, near, kin, is_capped)
+    # A modulus can be the cold or the hot one, so warm tests keep their own.
+    as_tested = near.mean(theirs.is_warm) * has_hot_modulus
+    given[:, _MODULUS] += as_tested * np.nan_to_num((centre - given)[:, _MODULUS])
     read = materials.place(curves, given, owner, centre)
     stronger = materials.place(curves, given, owner, centre + spread) if spread.any() else read
 
-    # A stated hot strength stands, unless it lifts the curve above hot tests that state a cold one.
-    gives_way = near.mean(~theirs.is_hot & (theirs.temperature > WARM_C)) > 0.5
-    gives_way &= asked.temperature <= hottest_c
+    # A stated hot strength stands, unless it lifts the curve above what warm tests have shown.
+    gives_way = asked.was_tested_warm & ~asked.is_as_tested
     gives_way &= (read.prior_mean < plain.prior_mean)[:, LEVEL]
     is_plain |= asked.is_hot & ~is_blank.all(axis=1) & ~gives_way
     chosen = {

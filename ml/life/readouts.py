@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life import CEILING, FLOOR
+from cyclewise.ml.life.handbook import CRYOGENIC_C
 from cyclewise.ml.life.questions import Part
 from cyclewise.ml.life.static import STRENGTH_OF
+from cyclewise.vocabulary.curves import SAME_TEMPERATURE_C
 from cyclewise.vocabulary.fields import AMPLITUDES
 
 Columns = dict[str, np.ndarray | pl.Series]
@@ -30,7 +32,7 @@ RULE = {"rule": pl.String, "load_rule": pl.Float64}
 SCOPE = {
     "static_limit": pl.Float64,
     "limited_by": pl.String,
-    **dict.fromkeys(["gives_life", "gives_design"], pl.Boolean),
+    **dict.fromkeys(["gives_life", "gives_design", "is_hot_strength"], pl.Boolean),
 }
 SUPPORT = {
     **dict.fromkeys(["least_load", "greatest_load", "shortest_life", "longest_life"], pl.Float64),
@@ -121,9 +123,9 @@ def rule(part: Part, log_life: np.ndarray) -> Columns:
 
 
 def scope(part: Part) -> Columns:
-    limit, is_hot = static_limit(part), part.posterior.sheet.hot_strength[part.curve] < 1
+    limit, sheet = static_limit(part), part.posterior.sheet
     cause = np.select(
-        [limit == 0, is_hot & (part.control == "stress")],
+        [limit == 0, (sheet.hot_strength[part.curve] < 1) & (part.control == "stress")],
         ["melting", "hot_strength"],
         STRENGTH_OF.get(part.control, ("",))[0],
     )
@@ -132,6 +134,7 @@ def scope(part: Part) -> Columns:
         "limited_by": pl.Series(cause).set(pl.Series(np.isinf(limit)), None),
         "gives_life": _is_sized(part) & part.is_solid,
         "gives_design": _has_design(part) & part.is_solid,
+        "is_hot_strength": (sheet.is_hot & ~sheet.is_as_tested)[part.curve],
     }
 
 
@@ -151,7 +154,11 @@ def _is_sized(part: Part) -> np.ndarray:
 def _has_design(part: Part) -> np.ndarray:
     posterior = part.posterior
     has_held = posterior.curves.features.column(posterior.family.prior.designs_if) > 0
-    return (posterior.is_known | has_held)[part.curve] & _is_sized(part)
+    hottest_c = posterior.materials.strengths.hottest_c[posterior.curves.material]
+    is_thawed = (hottest_c < CRYOGENIC_C) & (
+        posterior.sheet.temperature > hottest_c + SAME_TEMPERATURE_C
+    )
+    return ((posterior.is_known | has_held) & ~is_thawed)[part.curve] & _is_sized(part)
 
 
 def _cycles(log_life: np.ndarray) -> np.ndarray:

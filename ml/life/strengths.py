@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from cyclewise.ml.life.handbook import CRYOGENIC_C, WARM_C, HotStrength, Sheet, stated_strength
+from cyclewise.ml.life.handbook import CRYOGENIC_C, HotStrength, Sheet, stated_strength, warm_c
 from cyclewise.ml.life.inputs import decode
 from cyclewise.vocabulary.fields import ROOM_TEMPERATURE_C, STRENGTHS
 
@@ -27,7 +27,7 @@ class StatedStrengths:
         self._table, self._owner, self.starts = table, owner, starts
         strength = _stated(table, {})
         temperature = table["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
-        is_warm = temperature > WARM_C
+        is_warm = temperature > warm_c(table)
         self._cold = np.where(is_warm | (temperature < CRYOGENIC_C), np.nan, strength)
         tested = np.where(table["load"].list.len() > 0, temperature, ROOM_TEMPERATURE_C)
         self.hottest_c = np.maximum.reduceat(tested, starts)
@@ -41,18 +41,22 @@ class StatedStrengths:
         if (is_warm & (strength < np.fmax.reduceat(self._cold, starts)[owner])).any():
             self._measure(self.sheet(table, owner))
 
+    @property
+    def has_hot(self) -> bool:
+        return bool(self._heats)
+
     def _measure(self, sheet: Sheet) -> None:
         """Tests of a heat that state one strength as hot state all so, however little they fall."""
         points = pl.DataFrame(
             [self._owner, sheet.tested_cold, sheet.temperature, sheet.stated, sheet.is_hot],
             ["owner", "cold", "temperature", "strength", "is_hot"],
             orient="col",
-        ).filter((sheet.temperature > WARM_C) & (sheet.stated < sheet.tested_cold))
+        ).filter(sheet.is_warm & (sheet.stated < sheet.tested_cold))
         points = points.filter(pl.col("is_hot").any().over("owner", "cold")).sort("temperature")
         keys = _keys(points["owner"], points["strength"].to_numpy().round(3))
         self._stated_at = dict(zip(keys, points["temperature"], strict=True))
-        means = points.group_by("owner", "cold", "temperature").agg(pl.mean("strength"))
-        heats = means.sort("temperature").group_by("owner", "cold").all().sort("cold")
+        least = points.group_by("owner", "cold", "temperature").agg(pl.min("strength"))
+        heats = least.sort("temperature").group_by("owner", "cold").all().sort("cold")
         for material, cold, temperatures, strengths in heats.rows():
             shares = np.array([cold, *strengths]) / cold
             heat = _Heat(cold, [ROOM_TEMPERATURE_C, *temperatures], shares)
@@ -61,11 +65,13 @@ class StatedStrengths:
     def sheet(
         self, curves: pl.DataFrame, material: np.ndarray, numbers: Mapping[str, np.ndarray] = {}
     ) -> Sheet:
+        """`numbers` overrule the columns. A strength that only they give is never a hot one."""
         cold, stated = self.least(self._cold, curves, material), _stated(curves, numbers)
+        is_given = np.isclose(stated, _stated(curves, {}))
         temperature = curves["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
         measured = np.tile(np.array(HotStrength())[:, None], len(curves))
         hottest_c = self.hottest_c[material]
-        rows = np.flatnonzero(np.maximum(hottest_c, temperature) > WARM_C)
+        rows = np.flatnonzero(np.maximum(hottest_c, temperature) > warm_c(curves))
         for row, key in zip(
             rows,
             _keys(material[rows], curves["treatment"][rows], stated[rows].round(3)),
@@ -73,7 +79,7 @@ class StatedStrengths:
         ):
             if key[:2] in self._only_warm:
                 cold[row] = np.nan
-            elif key in self._known_cold:
+            elif key in self._known_cold or not is_given[row]:
                 cold[row] = min(cold[row], stated[row])
             elif stated[row] < cold[row]:
                 measured[2, row] = self._stated_at.get(key[::2], np.nan)

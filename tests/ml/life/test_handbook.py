@@ -340,7 +340,7 @@ def test_a_cold_strength_is_not_taken_for_a_hot_one():
     weaker = strength(model=model, temperature_c=600.0, tensile_strength_mpa=heats)
     assert (np.diff(weaker) < 0).all()
     stated = [asked(temperature_c=600.0, tensile_strength_mpa=value) for value in (500.0, 300.0)]
-    assert [model.basis(one, 1e6).is_hot_strength for one in stated] == [False, True]
+    assert [model.scope(one)["is_hot_strength"][0] for one in stated] == [False, True]
 
 
 @pytest.mark.parametrize(
