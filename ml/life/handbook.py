@@ -111,13 +111,10 @@ class Sheet:
         self.is_hot_sheet = self.is_hot & is_alone
         self.cold = np.where(self.is_hot, cold_mpa, self.stated)
         stated_at = np.fmin(measured.stated_at_c, self.temperature)
-        known_c = np.where(self.is_hot, stated_at, measured.up_to_c)
+        self._known_c = np.where(self.is_hot, stated_at, measured.up_to_c)
         # The tensile strength over the cold one: as far as it is known, and at the temperature.
         self.known_strength = np.where(self.is_hot, self.stated / self.cold, measured.share)
-        self.hot_strength = self._onwards(self.known_strength, known_c)
-        # Warm tests have corrected FKM's factor as it applied to them, so it stays for the others.
-        is_new = self.was_tested_warm & ~self.is_as_tested
-        self._fkm_from_c = np.where(is_new, measured.up_to_c, known_c)
+        self.hot_strength = self._onwards(self.known_strength, self._known_c)
         self.tensile = np.where(np.isnan(self.cold), self.constant("usual_mpa"), self.cold)
 
     def _onwards(self, share: np.ndarray | float, from_c: np.ndarray | float) -> np.ndarray:
@@ -172,7 +169,7 @@ class Sheet:
             fkm, usual = (self.at_temperature(n, within) for n in ("hot_fatigue", "hot_strength"))
             return np.minimum(fkm / usual, 1)
 
-        return np.minimum(excess(self.temperature) / excess(self._fkm_from_c), 1)
+        return np.minimum(excess(self.temperature) / excess(self._known_c), 1)
 
     @cached_property
     def roughness_factor(self) -> np.ndarray:

@@ -19,7 +19,7 @@ from cyclewise.ml.life.coordinates import (
     field_coordinates,
 )
 from cyclewise.ml.life.features import Features, physical
-from cyclewise.ml.life.handbook import Sheet
+from cyclewise.ml.life.handbook import ROUGHNESS_UM, Sheet
 from cyclewise.ml.life.inputs import decode
 from cyclewise.ml.life.likelihood import flat
 from cyclewise.ml.life.priors import FamilyPrior, Priors
@@ -43,6 +43,7 @@ _CORRECTED = {
     "thickness_mm": "thick_plate",
 }
 _NOTCH, _RADIUS = AXIS["stress_concentration"], AXIS["notch_radius_mm"]
+_ROUGHNESS = AXIS["roughness_rz_um"]
 _RATIO_AXES = [AXIS[name] for name in RATIOS.values()]
 STRENGTH_AXES = [AXIS[name] for name in STRENGTHS]
 HEAT_AXES = [AXIS[name] for name in HEAT]
@@ -127,6 +128,10 @@ class Materials:
         stated = np.where(unsaid, centre, given)
         is_notched = centre[:, _NOTCH] > 0
         stated[is_notched, _RADIUS] = filled[is_notched, _RADIUS]
+        # Tests of this surface that give no roughness may have had the stated one.
+        if (is_new := np.isnan(centre[:, _ROUGHNESS]) & ~unsaid[:, _ROUGHNESS]).any():
+            is_new &= self._is_smoother_than_tested(curves, material)
+            stated[is_new, _ROUGHNESS] = np.nan
         numbers = {n: physical(n, stated if n in _CORRECTED else filled) for n in LOG_SCALES}
         sheet = self.strengths.sheet(curves, material, numbers)
         features = Features(sheet, filled, self.states_notch[material])
@@ -158,6 +163,13 @@ class Materials:
             np.column_stack([features.column(name) for name in self.prior.effect_sd]),
             features,
         )
+
+    def _is_smoother_than_tested(self, curves: pl.DataFrame, material: np.ndarray) -> np.ndarray:
+        """Mark the curves of a tested surface whose roughness is less than its usual one."""
+        tested = {*zip(self.series.material, self.table["surface_class"], strict=True)}
+        surfaces = zip(material, curves["surface_class"], strict=True)
+        usual = [ROUGHNESS_UM.get(own[1], 0) if own in tested else 0 for own in surfaces]
+        return curves["roughness_rz_um"].to_numpy() < usual
 
     def axis_names(self, material: int) -> list[str]:
         return [*AXES, *(axis.name for axis in self.axes[material])]

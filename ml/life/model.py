@@ -189,10 +189,11 @@ class LifeModel:
     def scope(self, conditions: Frame) -> pl.DataFrame:
         """Say which of each row's numbers may be shown.
 
-        No life is given above `static_limit`. `limited_by` is `melting`, `hot_strength`, or the
-        field that sets it. `gives_life` is false for a force or a moment on an untested section.
-        `gives_design` is false for an untested material of a kind whose design values have not
-        held on measured tests, and above the temperatures of tests that were all cryogenic.
+        No life is given above `static_limit`. `limited_by` is `melting`, `hot_strength`,
+        `estimated_tensile_strength`, or the field that sets it. `gives_life` is false for a force
+        or a moment on an untested section. `gives_design` is false for an untested material of a
+        kind whose design values have not held on measured tests, and above the temperatures of
+        tests that were all cryogenic.
         `is_hot_strength` says that a strength which no test has was taken as a hot one.
         """
         return self._frame(read_curves(conditions), readouts.scope, readouts.SCOPE)

@@ -23,8 +23,8 @@ from cyclewise.ml.life.likelihood import Sites
 from cyclewise.ml.life.materials import HEAT_AXES, Materials
 from cyclewise.ml.life.placing import place_asked
 from cyclewise.ml.life.quantiles import Quantiles
-from cyclewise.ml.life.spline import PARAMETERS, SLOPES
-from cyclewise.ml.life.static import static_limits
+from cyclewise.ml.life.spline import LEVEL, PARAMETERS, SLOPES
+from cyclewise.ml.life.static import StaticLimits, static_limits
 from cyclewise.ml.life.threads import one_thread
 from cyclewise.vocabulary.curves import DRAWN, SERIES
 from cyclewise.vocabulary.fields import HEAT
@@ -32,6 +32,9 @@ from cyclewise.vocabulary.notes import Refusal
 
 # This much creep is about 25 °C, for a steel.
 SAME_CREEP = 0.1
+# Curves within the first of these decades of load are equally strong. For each further step of the
+# second, the stronger one's tests speak for a decade less of the other's life.
+SAME_LEVEL, LEVEL_PER_DECADE = 0.04, 0.03
 _ALL_AND_NONE = np.array([[-np.inf, np.inf], [np.inf, -np.inf]])
 # Headers that state a condition of the vocabulary by another name.
 _LAB_HEADER = re.compile(r"r|k_?t|t|(?:temperature|mean.?str|(?:stress|r).?ratio|hold|l/d).*")
@@ -93,29 +96,38 @@ class Posterior:
         untested = np.where(self.curves.features.column("has_sheet")[:, None], *_ALL_AND_NONE)
         lives = self.materials.lives[self.curves.material, :2]
         lives = np.where(self.is_known[:, None], lives, untested)
-        log_limit, proven = np.log10(self.static_limits[1]), np.fmin(lives[:, 1], self._proven())
-        return Quantiles(self.spline, mean, covariance, log_limit, lives, proven)
+        proven = np.fmin(lives[:, 1], self._proven(mean[:, LEVEL]))
+        log_limit, margin = np.log10(self.static_limits.end), self.static_limits.design_margin
+        return Quantiles(self.spline, mean, covariance, log_limit, lives, proven, margin)
 
-    def _proven(self) -> np.ndarray:
+    def _proven(self, level: np.ndarray) -> np.ndarray:
         """The log life up to which tests can speak for a fatigue limit, or NaN where all can.
 
         Creep and corrosion take it away, so only tests with as much of both count. Without any,
-        the bounds are wide enough as they are.
+        the bounds are wide enough as they are. Whatever makes a curve weaker than another may take
+        it away too, so the stronger one's tests count for less.
         """
+        proven = np.full(len(level), np.nan)
+        if self.asked["control"][0] == "strain" or not len(self._tested):
+            return proven
         asked, tested = (
             np.column_stack([sheet.creep, sheet.says("environment_class", "corrosive")])
             for sheet in (self.curves.features.sheet, self.materials.series.features.sheet)
         )
-        proven = np.full(len(asked), np.nan)
-        for rows in self.groups() if asked.any() else ():
+        levels = self._tested["parameters"].to_numpy()[:, LEVEL]
+        levels = np.pad(levels, (0, len(tested) - len(levels)))
+        for rows in self.groups():
             own = self.materials.rows(self.curves.material[rows[:, 0]])
             counts = (tested[own][:, None] >= asked[rows][:, :, None] - SAME_CREEP).all(axis=3)
-            longest = np.where(counts, self.materials.series_lives[own, 1][:, None], np.nan)
-            proven[rows] = np.fmax.reduce(longest, axis=2)
-        return np.where(asked.any(axis=1) & (self.asked["control"][0] != "strain"), proven, np.nan)
+            weakest = levels[own].min(axis=1, keepdims=True)
+            stronger = levels[own][:, None] - np.maximum(level[rows], weakest)[..., None]
+            lives = self.materials.series_lives[own, 1][:, None]
+            lives = lives - (stronger - SAME_LEVEL).clip(0) / LEVEL_PER_DECADE
+            proven[rows] = np.fmax.reduce(np.where(counts, lives, np.nan), axis=2)
+        return proven
 
     @cached_property
-    def static_limits(self) -> tuple[np.ndarray, np.ndarray]:
+    def static_limits(self) -> StaticLimits:
         tested = self.materials.series.features.sheet
         owner, strengths = self.curves.material, self.materials.strengths
         return static_limits(self.sheet, owner, tested, strengths)

@@ -35,7 +35,8 @@ STATIC_RESERVE = 0.15
 
 @dataclass(frozen=True)
 class Quantiles:
-    """Tables are (curves, grid), in log10 load. No strength exceeds `log_limit`.
+    """Tables are (curves, grid), in log10 load. No strength exceeds `log_limit`, and the design
+    curve ends `design_margin` decades lower.
 
     `lives` is (curves, 2): the range of log life over which the fitted slopes stand as they are.
     Lower bounds trust them only up to `proven`.
@@ -47,6 +48,7 @@ class Quantiles:
     log_limit: np.ndarray
     lives: np.ndarray
     proven: np.ndarray
+    design_margin: np.ndarray | float = 0.0
 
     @cached_property
     def unlimited(self) -> np.ndarray:
@@ -99,7 +101,8 @@ class Quantiles:
         limit = self._falling(self.unlimited + offset - np.sign(z) * margin, 1 - survival)
         # Where the curve is hardly known, the limit could lie inside a new specimen's interval.
         below = np.sqrt((1 - survival) * max(1 - survival, (1 - confidence) / 2))
-        return np.minimum(limit, self.specimen(below))
+        static = self._static(_reserve(1 - survival) - self.design_margin)
+        return np.minimum(np.minimum(limit, self.specimen(below)), static)
 
     def _scatter(self, logit: float) -> tuple[np.ndarray, np.ndarray]:
         """The logistic scale at the load of this quantile, and the variance of its log."""
@@ -128,13 +131,16 @@ class Quantiles:
         a curve comes to fall at least at Haibach's slope."""
         beyond = self.spline.grid[1:] - np.array([self.lives[:, 1], self.proven])[..., None]
         share = np.where(np.isinf(beyond), 0, beyond.clip(0, 1))
-        # Where creep or corrosion may have taken the knee away, the line may go straight on, and
+        # Where the curve may have lost its siblings' knee, the line may go straight on, and
         # be one deviation steeper than it seems.
         weights = self.spline.usual_weights
         steeper = np.exp(np.sqrt(self.covariance[:, SLOPES, SLOPES] @ weights @ weights))
-        straight = self._usual_slope * np.where(self.proven < self.lives[:, 1], steeper, 0)[:, None]
-        least = np.maximum(HAIBACH_SLOPE, [0 * straight, straight])
-        lost = (share * (least - self._mean_slopes).clip(0)) @ self.spline.run.T
+        straight = self._usual_slope * steeper[:, None]
+        is_borrowed = (beyond[1] / np.diff(self.spline.grid)).clip(0, 1)
+        is_borrowed *= (self.proven < self.lives[:, 1])[:, None]
+        added = share * (HAIBACH_SLOPE - self._mean_slopes).clip(0)
+        added[1] = np.maximum(added[1], is_borrowed * (straight - self._mean_slopes))
+        lost = added @ self.spline.run.T
         return lost - lost[..., :1]
 
     @cached_property
@@ -183,13 +189,18 @@ class Quantiles:
         longer = np.minimum.accumulate(np.where(is_longer >= 0, own, np.inf), axis=1)
         shorter = np.maximum.accumulate(np.where(is_longer <= 0, own, -np.inf)[:, ::-1], axis=1)
         table[rises] = np.where(is_longer >= 0, longer, shorter[:, ::-1])
-        reserve = STATIC_RESERVE * max(1 - _logit(probability) / _logit(0.1), 0)
-        decades = self.spline.grid - self.spline.grid[0]
-        static = self.log_limit[:, None] + reserve - STATIC_SLOPE * decades
         # The curve may have a fatigue limit all the same, so upper bounds keep the fitted slope.
         logit, (of_median, of_bounds) = np.clip(_logit(probability), -1, 1), self._haibach_losses
         loss = (1 - abs(logit)) * of_median + max(-logit, 0) * of_bounds
-        return np.minimum(table + least - loss, static)
+        return np.minimum(table + least - loss, self._static(_reserve(probability)))
+
+    def _static(self, reserve: np.ndarray | float) -> np.ndarray:
+        decades = self.spline.grid - self.spline.grid[0]
+        return (self.log_limit + reserve)[:, None] - STATIC_SLOPE * decades
+
+
+def _reserve(probability: float) -> float:
+    return STATIC_RESERVE * max(1 - _logit(probability) / _logit(0.1), 0)
 
 
 def _logit(probability: float) -> float:

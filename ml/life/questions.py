@@ -61,7 +61,7 @@ class Part:
 
     @cached_property
     def is_solid(self) -> np.ndarray:
-        return self.posterior.static_limits[0][self.curve] > 0
+        return self.posterior.static_limits.amplitude[self.curve] > 0
 
     def log_load(self, table: np.ndarray, log_life: np.ndarray) -> np.ndarray:
         return self.posterior.spline.interpolate(table, self.curve, log_life)

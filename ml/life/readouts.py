@@ -112,7 +112,7 @@ def survival(part: Part, loads: np.ndarray, log_life: np.ndarray) -> np.ndarray:
 
 
 def static_limit(part: Part) -> np.ndarray:
-    return part.posterior.static_limits[0][part.curve]
+    return part.posterior.static_limits.amplitude[part.curve]
 
 
 def rule(part: Part, log_life: np.ndarray) -> Columns:
@@ -124,11 +124,7 @@ def rule(part: Part, log_life: np.ndarray) -> Columns:
 
 def scope(part: Part) -> Columns:
     limit, sheet = static_limit(part), part.posterior.sheet
-    cause = np.select(
-        [limit == 0, (sheet.hot_strength[part.curve] < 1) & (part.control == "stress")],
-        ["melting", "hot_strength"],
-        STRENGTH_OF.get(part.control, ("",))[0],
-    )
+    cause = part.posterior.static_limits.cause[part.curve]
     return {
         "static_limit": limit,
         "limited_by": pl.Series(cause).set(pl.Series(np.isinf(limit)), None),

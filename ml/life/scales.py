@@ -102,7 +102,7 @@ def chosen_scales(
     sizes = materials.sizes[unsure]
     for chosen in (unsure[rows] for rows in batches(sizes, 3 * sizes)):
         evidence, axes = evidence_of(chosen), np.flatnonzero(varies[chosen].any(axis=0)).tolist()
-        # The conditions come first, so that no other scale takes up their effects.
+        # The conditions come first, so that no batch's scale takes up their effects.
         for axis in sorted(axes, key=lambda axis: axis != _CONDITIONS):
             own = chosen[rows := np.flatnonzero(varies[chosen, axis])]
             is_batch = materials.is_batch[own, axis, None]
@@ -111,7 +111,9 @@ def chosen_scales(
             row, index = np.nonzero(odds)
             tried = scales[own[row]]
             if axis >= len(AXES):
-                # A descriptor that goes with the batch has the first claim on their difference.
+                # A descriptor that goes with a batch or a condition has the first claim on their
+                # difference.
+                tried[:, _CONDITIONS] = 1
                 is_rival = materials.is_batch[own[row]] & ~is_batch[row]
                 tried[is_rival] = np.minimum(tried[is_rival], priors.scales[1])
             tried[:, axis] = np.array(priors.scales)[index]

@@ -1,5 +1,7 @@
 """The amplitude at which a cycle's peak breaks a material in one pull."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cyclewise.ml.life.coordinates import mean_over_amplitude
@@ -12,6 +14,23 @@ STRENGTH_OF = {"stress": ("tensile_strength_mpa", 1.0), "strain": ("elongation_p
 # Specimens can outlast a nominal peak above the strength, as in bending or in compression. Their
 # curve then goes on to this multiple of the highest peak that was tested.
 HEADROOM = 1.1
+# A soft metal's tensile strength can lie this many decades above the usual ratio to its yield.
+ESTIMATED, HARDENING = "estimated_tensile_strength", 0.25
+
+
+class StaticLimits(NamedTuple):
+    """The amplitude at which each curve's peak reaches the strength that `cause` names, and that at
+    which the curve ends. They are infinite where no strength is known, and zero where none is left.
+    """
+
+    amplitude: np.ndarray
+    end: np.ndarray
+    cause: np.ndarray
+
+    @property
+    def design_margin(self) -> np.ndarray:
+        """The decades by which the design curve ends lower."""
+        return HARDENING * (self.cause == ESTIMATED)
 
 
 def peak_over_amplitude(ratio: np.ndarray) -> np.ndarray:
@@ -21,12 +40,8 @@ def peak_over_amplitude(ratio: np.ndarray) -> np.ndarray:
 
 def static_limits(
     asked: Sheet, owner: np.ndarray, tested: Sheet, stated: StatedStrengths
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the amplitude at which each curve's peak reaches the material's strength, and that at
-    which the curve ends. They are infinite where no strength is known, and zero where none is left.
-
-    Curve i is of material `owner[i]`, whose series are in `tested` and `stated`.
-    """
+) -> StaticLimits:
+    """Curve i is of material `owner[i]`, whose series are in `tested` and `stated`."""
 
     def greatest(values: np.ndarray) -> np.ndarray:
         return np.fmax.reduceat(values, stated.starts)[owner]
@@ -37,7 +52,10 @@ def static_limits(
         greatest(~np.isnan(load) * tested.temperature) >= asked.temperature
     )
     if control not in STRENGTH_OF:
-        return np.where(is_gone, 0, np.inf), np.full(len(owner), np.inf)
+        endless = np.full(len(owner), np.inf)
+        return StaticLimits(
+            np.where(is_gone, 0, endless), endless, np.where(is_gone, "melting", "")
+        )
 
     (name, unit), ratio = STRENGTH_OF[control], RATIOS[control]
     own, theirs = (sheet.curves[name].to_numpy() for sheet in (asked, tested))
@@ -50,11 +68,20 @@ def static_limits(
         unrecorded = greatest(np.where(np.isnan(theirs), peaks, np.nan))
         return np.fmax(greatest(peaks / theirs), unrecorded / strength)
 
-    share = np.ones(len(own))
+    share, cause = np.ones(len(own)), np.full(len(own), name)
     if control == "stress":
-        # The class's loss of strength is an estimate, which gives way to what the tests outlasted.
+        cause = np.where(asked.hot_strength < 1, "hot_strength", cause)
+        cause = np.where(np.isnan(strength), ESTIMATED, cause)
+        # Estimates give way to what the tests outlasted: a tensile strength from a yield strength,
+        least = stated.least(tested.cold, asked.curves, owner)
+        implied = np.where(np.isnan(asked.cold), least, asked.cold)
+        implied *= np.fmax(HEADROOM * greatest(peak) / implied, 1)
+        strength = np.where(np.isnan(strength), implied, strength)
+        # and the class's loss of strength.
         estimated = np.where(
-            tested.is_hot | (tested.hot_strength == 0), np.nan, tested.hot_strength
+            (tested.is_hot & ~np.isnan(theirs)) | (tested.hot_strength == 0),
+            np.nan,
+            tested.hot_strength,
         )
         needed = overload(peak / np.where(estimated < 1, estimated, np.nan))
         share = np.minimum(asked.hot_strength * np.fmax(HEADROOM * needed, 1), 1)
@@ -65,4 +92,5 @@ def static_limits(
     limit = np.nan_to_num(
         strength * share * unit / peak_over_amplitude(asked[ratio]), nan=np.inf, posinf=np.inf
     )
-    return np.where(is_gone, 0, limit), limit * np.fmax(HEADROOM * overload(peak), 1)
+    end = limit * np.fmax(HEADROOM * overload(peak), 1) * 10 ** (HARDENING * (cause == ESTIMATED))
+    return StaticLimits(np.where(is_gone, 0, limit), end, np.where(is_gone, "melting", cause))

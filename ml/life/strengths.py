@@ -38,8 +38,11 @@ class StatedStrengths:
         # By material: the hot strengths of each heat, and the temperature at which each is stated.
         self._heats: dict[int, list[_Heat]] = {}
         self._stated_at: dict[tuple, float] = {}
+        self._states_cold: set[int] = set()
         if (is_warm & (strength < np.fmax.reduceat(self._cold, starts)[owner])).any():
             self._measure(self.sheet(table, owner))
+        # Where warm tests state no hot strength, nor does a question.
+        self._states_cold = {*owner[tested > warm_c(table)].tolist()} - self._heats.keys()
 
     @property
     def has_hot(self) -> bool:
@@ -79,7 +82,7 @@ class StatedStrengths:
         ):
             if key[:2] in self._only_warm:
                 cold[row] = np.nan
-            elif key in self._known_cold or not is_given[row]:
+            elif key in self._known_cold or key[0] in self._states_cold or not is_given[row]:
                 cold[row] = min(cold[row], stated[row])
             elif stated[row] < cold[row]:
                 measured[2, row] = self._stated_at.get(key[::2], np.nan)

@@ -237,6 +237,8 @@ WROUGHT = replace(
         half_strength=(),
         hot_fatigue=(1,),
         shear=(1,),
+        # FKM's statistical size factor for a steel, from the thickness at which a weld's begins.
+        thick_plate=tuple(-2 / 30 * one for one in _LONG_LIFE),
         mean_sensitivity=(-0.11,),
     ),
     effect_sd=_table(

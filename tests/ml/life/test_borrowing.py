@@ -150,3 +150,22 @@ def test_a_flat_curve_takes_haibachs_slope_beyond_its_tests_but_its_upper_bound_
     far = LifeModel().fit(tests).strength(tests[:2], [1e8, 1e9])
     assert np.diff(far["load_median"].log10())[0] == pytest.approx(-1 / 9, rel=0.02)
     assert far["median_upper"][1] > 900 * 1e5 ** (-1 / k)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_much_weaker_surfaces_design_curve_goes_on_falling_past_the_polished_knee(seed):
+    random = np.random.default_rng(seed)
+
+    def tests(surface, lives, strength):
+        loads = strength(lives) * 10 ** random.normal(0, 0.015, len(lives))
+        given = {"stress_amplitude_mpa": loads, "cycles": lives, "runout": lives >= 1e7}
+        return pl.DataFrame(given).with_columns(surface=pl.lit(surface))
+
+    long = np.append(np.geomspace(2e4, 2e6, 12), [1e7] * 4)
+    polished = tests("polished", long, lambda n: 400 * (np.minimum(n, 1e6) / 1e6) ** -0.1)
+    fretted = tests("fretted", np.geomspace(3e4, 3e5, 6), lambda n: 200 * (n / 1e6) ** -0.2)
+    model = LifeModel().fit(pl.concat([polished, fretted]))
+    both = pl.concat([polished[:1], fretted[:1]]).drop("cycles", "runout")
+    design = model.strength(both, 1e7)["load_design"]
+    assert design[0] > 0.8 * 400
+    assert design[1] < 1.1 * 200 * 10**-0.2

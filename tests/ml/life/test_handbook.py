@@ -350,3 +350,9 @@ def test_a_sharper_notch_is_weaker_at_any_life(given):
     for cycles in (1e4, 1e5, 1e7):
         loads = strength(cycles, stress_concentration=[1, 2, 4, 8, 16], **given)
         assert (np.diff(loads) < 0).all()
+
+
+def test_a_thick_plate_is_weaker_but_no_weaker_than_a_bar_of_that_diameter():
+    thin, thick = (strength(1e7, **STEEL, thickness_mm=size) for size in (10.0, 200.0))
+    assert strength(1e7, **STEEL, diameter_mm=200.0) < thick
+    assert thick / thin == pytest.approx((25 / 200) ** (1 / 15), rel=0.02)

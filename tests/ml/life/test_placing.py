@@ -228,3 +228,23 @@ def test_under_strain_the_cold_strength_gives_the_hot_tests_curve():
     )
     asked = pl.DataFrame({"strain_amplitude": 0.0013, "temperature_c": 600, TENSILE: [None, 700]})
     assert model.median_life(asked) == pytest.approx(LIFE, rel=0.3)
+
+
+@pytest.mark.parametrize("surface", ["as forged", "hot rolled", "machined"])
+def test_stating_the_roughness_of_the_tested_surface_does_not_strengthen_it(surface):
+    model = fitted(curve(200, 12, np.random.default_rng(0), surface=surface, **{TENSILE: 900}))
+    for roughness in (2, 5):
+        assert strength(model, roughness_rz_um=roughness) == pytest.approx(strength(model))
+    assert strength(model, roughness_rz_um=400) < strength(model)
+    assert strength(model, surface="polished", roughness_rz_um=1) > strength(model)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_supplier_that_alone_was_tested_hot_is_not_pooled_with_a_much_weaker_one(seed):
+    random = np.random.default_rng(seed)
+    model = fitted(
+        curve(300, 12, random, temperature_c=20, supplier="A"),
+        curve(450 * 0.72, 12, random, temperature_c=450, supplier="B"),
+    )
+    asked = pl.DataFrame({LOAD: [1.0], "temperature_c": 450, "supplier": "A"})
+    assert model.strength(asked, LIFE)["load_design"][0] < 300 * 0.72

@@ -191,3 +191,20 @@ def test_every_answer_says_when_it_takes_a_new_strength_as_hot():
     for stated, is_said in ((560, True), (900 * left(500), False), (850, False)):
         kinds = [note.kind for note in caveats(model, at([500], **{TENSILE: stated}))]
         assert ("curve.hot_strength" in kinds) == is_said
+
+
+@pytest.mark.parametrize("stated", [800, 700, 550])
+def test_a_question_states_the_cold_strength_if_the_hot_tests_do(stated):
+    model = fitted(*heat(np.random.default_rng(0), 1000, (20, 550), states_hot=False))
+    found = medians(model, at([550], **{TENSILE: stated}))
+    assert found == pytest.approx(RATIO * stated * left(550), rel=0.06)
+
+
+@pytest.mark.parametrize("ratio", [-1, 0.1, 0.5, 0.8])
+@pytest.mark.parametrize("tested", [150, 400])
+def test_a_yield_strength_alone_gives_a_static_limit_that_the_tests_did_not_pass(tested, ratio):
+    tests = curve(tested, 8, np.random.default_rng(0), yield_strength_mpa=355)
+    model, asked = fitted(tests), pl.DataFrame({LOAD: [1.0], "load_ratio": ratio})
+    limit = max(1.24 * 355, 1.1 * tests[LOAD].max()) * (1 - ratio) / 2
+    assert model.scope(asked).row(0)[:2] == (pytest.approx(limit), "estimated_tensile_strength")
+    assert model.strength(asked, 1e4)["load_design"][0] <= limit
