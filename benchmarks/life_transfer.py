@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from baselines import fractured
 from life_accuracy import scores
@@ -40,7 +39,8 @@ def main() -> None:
             for name, known in shown.items():
                 found[kind, name].append(scores(LifeModel().fit(known), unseen))
     for (kind, name), rows in sorted(found.items()):
-        means = ", ".join(f"{key} {np.mean([row[key] for row in rows]):.3f}" for key in rows[0])
+        scored = pl.DataFrame(rows, infer_schema_length=None).mean().row(0, named=True)
+        means = ", ".join(f"{key} {mean:.3f}" for key, mean in scored.items())
         print(f"{kind}, {name} ({len(rows)} trials): {means}")
 
 

@@ -96,8 +96,9 @@ def place_asked(
     is_idle[:, STRENGTH_AXES] |= is_capped[:, None]
     is_idle[:, _MODULUS] |= has_hot_modulus
     near, kin = _neighbours(materials, plain, tested, is_idle)
-    stand_ins = materials.stand_ins
-    given, centre, spread = _with_nearest_heat(given, recorded, stand_ins, near, kin, is_capped)
+    given, centre, spread = _with_nearest_heat(
+        given, recorded, materials.stand_ins, near, kin, is_capped
+    )
     # A modulus can be the cold or the hot one, so warm tests keep their own.
     as_tested = near.mean(theirs.is_warm) * has_hot_modulus
     given[:, _MODULUS] += as_tested * np.nan_to_num((centre - given)[:, _MODULUS])

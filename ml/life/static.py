@@ -52,10 +52,8 @@ def static_limits(
         greatest(~np.isnan(load) * tested.temperature) >= asked.temperature
     )
     if control not in STRENGTH_OF:
-        endless = np.full(len(owner), np.inf)
-        return StaticLimits(
-            np.where(is_gone, 0, endless), endless, np.where(is_gone, "melting", "")
-        )
+        end, cause = np.full(len(owner), np.inf), np.where(is_gone, "melting", "")
+        return StaticLimits(np.where(is_gone, 0, end), end, cause)
 
     (name, unit), ratio = STRENGTH_OF[control], RATIOS[control]
     own, theirs = (sheet.curves[name].to_numpy() for sheet in (asked, tested))
@@ -72,18 +70,15 @@ def static_limits(
     if control == "stress":
         cause = np.where(asked.hot_strength < 1, "hot_strength", cause)
         cause = np.where(np.isnan(strength), ESTIMATED, cause)
-        # Estimates give way to what the tests outlasted: a tensile strength from a yield strength,
+        # What a yield strength implies gives way to what the tests outlasted.
         least = stated.least(tested.cold, asked.curves, owner)
         implied = np.where(np.isnan(asked.cold), least, asked.cold)
         implied *= np.fmax(HEADROOM * greatest(peak) / implied, 1)
         strength = np.where(np.isnan(strength), implied, strength)
-        # and the class's loss of strength.
-        estimated = np.where(
-            (tested.is_hot & ~np.isnan(theirs)) | (tested.hot_strength == 0),
-            np.nan,
-            tested.hot_strength,
-        )
-        needed = overload(peak / np.where(estimated < 1, estimated, np.nan))
+        # So does the class's loss of strength.
+        is_estimated = (tested.hot_strength > 0) & (tested.hot_strength < 1)
+        is_estimated &= ~tested.is_hot | np.isnan(theirs)
+        needed = overload(peak / np.where(is_estimated, tested.hot_strength, np.nan))
         share = np.minimum(asked.hot_strength * np.fmax(HEADROOM * needed, 1), 1)
         share = np.where(
             asked.is_hot & ~np.isnan(own), asked.hot_strength * asked.cold / own, share

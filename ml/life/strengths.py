@@ -72,25 +72,23 @@ class StatedStrengths:
         cold, stated = self.least(self._cold, curves, material), _stated(curves, numbers)
         is_given = np.isclose(stated, _stated(curves, {}))
         temperature = curves["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
-        measured = np.tile(np.array(HotStrength())[:, None], len(curves))
         hottest_c = self.hottest_c[material]
+        share, up_to_c, stated_at_c = (np.full(len(curves), usual) for usual in HotStrength())
         rows = np.flatnonzero(np.maximum(hottest_c, temperature) > warm_c(curves))
-        for row, key in zip(
-            rows,
-            _keys(material[rows], curves["treatment"][rows], stated[rows].round(3)),
-            strict=True,
-        ):
-            if key[:2] in self._only_warm:
+        keys = _keys(rows, material[rows], curves["treatment"][rows], stated[rows].round(3))
+        for row, own, treatment, strength in keys:
+            is_cold = own in self._states_cold or (own, treatment, strength) in self._known_cold
+            if (own, treatment) in self._only_warm:
                 cold[row] = np.nan
-            elif key in self._known_cold or key[0] in self._states_cold or not is_given[row]:
+            elif is_cold or not is_given[row]:
                 cold[row] = min(cold[row], stated[row])
             elif stated[row] < cold[row]:
-                measured[2, row] = self._stated_at.get(key[::2], np.nan)
-        heat = np.nan_to_num(np.where(np.isnan(stated) | ~np.isnan(measured[2]), cold, stated))
+                stated_at_c[row] = self._stated_at.get((own, strength), np.nan)
+        heat = np.nan_to_num(np.where(np.isnan(stated) | ~np.isnan(stated_at_c), cold, stated))
         for own in self._heats.keys() & {*material.tolist()}:
-            rows = np.flatnonzero(material == own)
-            measured[:2, rows] = _interpolated(self._heats[own], heat[rows], temperature[rows])
-        return Sheet(curves, cold, hottest_c, numbers, HotStrength(*measured))
+            at = material == own
+            share[at], up_to_c[at] = _interpolated(self._heats[own], heat[at], temperature[at])
+        return Sheet(curves, cold, hottest_c, numbers, HotStrength(share, up_to_c, stated_at_c))
 
     def least(self, values: np.ndarray, curves: pl.DataFrame, material: np.ndarray) -> np.ndarray:
         """The least of the series' `values` that each curve can have.
