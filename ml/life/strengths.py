@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from cyclewise.ml.life.handbook import CRYOGENIC_C, HotStrength, Sheet, stated_strength, warm_c
-from cyclewise.ml.life.inputs import decode
+from cyclewise.ml.life.inputs import decode, distinct
 from cyclewise.vocabulary.fields import ROOM_TEMPERATURE_C, STRENGTHS
+
+_LABELLED = ["campaign", "treatment", "descriptors"]
 
 
 class _Heat(NamedTuple):
@@ -105,8 +107,12 @@ class StatedStrengths:
         falling = rows[np.argsort(-values[rows])]
         labelled = zip(_labels(self._table, self._owner, falling), values[falling], strict=True)
         of_label = {label: value for labels, value in labelled for label in labels}
-        for row, labels in zip(asked, _labels(curves, material, asked), strict=True):
-            least[row] = max(of_label.get(label, least[row]) for label in labels)
+        first, which = distinct(curves[_LABELLED].with_columns(owner=material)[asked])
+        greatest = [
+            max(of_label.get(label, -np.inf) for label in labels)
+            for labels in _labels(curves, material, asked[first])
+        ]
+        least[asked] = np.maximum(least[asked], np.array(greatest)[which])
         return least
 
 
@@ -130,7 +136,7 @@ def _interpolated(heats: list[_Heat], cold: np.ndarray, temperature: np.ndarray)
 
 
 def _labels(curves: pl.DataFrame, material: np.ndarray, rows: np.ndarray) -> list[list[Hashable]]:
-    described = curves["campaign", "treatment", "descriptors"][rows].rows()
+    described = curves[_LABELLED][rows].rows()
     return [
         [(owner, label) for label in ((0, campaign), (1, treatment), *decode(text).items())]
         for owner, (campaign, treatment, text) in zip(material[rows], described, strict=True)
