@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -97,7 +98,7 @@ class Materials:
         self.always_recorded = recorded == self.sizes[:, None]
         # A strength that a series leaves blank is within those of its campaign and treatment.
         self.stand_ins = self.centre[owner]
-        for axis in STRENGTH_AXES:
+        for axis in compress(STRENGTH_AXES, np.isnan(given[:, STRENGTH_AXES]).any(axis=0)):
             least, most = (self.strengths.least(s * cold[:, axis], table, owner) for s in (1, -1))
             self.stand_ins[:, axis] = self.stand_ins[:, axis].clip(least, -most)
         has_notch = table["stress_concentration"].is_not_null().to_numpy()

@@ -83,12 +83,11 @@ def place_asked(
     # With no cold strength, warm tests' may be hot ones, and a greater one only their cold one.
     is_capped = np.isnan(asked.tested_cold) & asked.was_tested_warm
     is_capped &= asked.says("control", "stress")
-    is_plain = ~(
-        np.logical_or.reduceat(differs, materials.starts)[owner] | asked.is_hot | is_capped
-    )
-    is_plain &= (is_blank & ~np.isnan(centre[:, STRENGTH_AXES])).sum(axis=1) != 1
+    has_heats = np.logical_or.reduceat(differs, materials.starts)[owner]
+    is_half_open = (is_blank & ~np.isnan(centre[:, STRENGTH_AXES])).sum(axis=1) == 1
     has_hot_modulus = asked.is_warm & asked.was_tested_warm & ~np.isnan(given[:, _MODULUS])
-    if (is_plain := is_plain & ~has_hot_modulus).all():
+    is_plain = ~(has_heats | is_half_open | asked.is_hot | is_capped | has_hot_modulus)
+    if is_plain.all():
         return Placed(plain, np.zeros_like(plain.prior_mean))
 
     given, recorded = as_cold(given, asked), as_cold(materials.given, theirs)

@@ -21,16 +21,13 @@ ESTIMATED, HARDENING = "estimated_tensile_strength", 0.25
 class StaticLimits(NamedTuple):
     """The amplitude at which each curve's peak reaches the strength that `cause` names, and that at
     which the curve ends. They are infinite where no strength is known, and zero where none is left.
+    The design curve ends `design_margin` decades lower.
     """
 
     amplitude: np.ndarray
     end: np.ndarray
     cause: np.ndarray
-
-    @property
-    def design_margin(self) -> np.ndarray:
-        """The decades by which the design curve ends lower."""
-        return HARDENING * (self.cause == ESTIMATED)
+    design_margin: np.ndarray | float = 0.0
 
 
 def peak_over_amplitude(ratio: np.ndarray) -> np.ndarray:
@@ -87,5 +84,7 @@ def static_limits(
     limit = np.nan_to_num(
         strength * share * unit / peak_over_amplitude(asked[ratio]), nan=np.inf, posinf=np.inf
     )
-    end = limit * np.fmax(HEADROOM * overload(peak), 1) * 10 ** (HARDENING * (cause == ESTIMATED))
-    return StaticLimits(np.where(is_gone, 0, limit), end, np.where(is_gone, "melting", cause))
+    margin = HARDENING * (cause == ESTIMATED)
+    end = limit * np.fmax(HEADROOM * overload(peak), 1) * 10**margin
+    cause = np.where(is_gone, "melting", cause)
+    return StaticLimits(np.where(is_gone, 0, limit), end, cause, margin)

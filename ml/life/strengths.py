@@ -31,7 +31,8 @@ class StatedStrengths:
         temperature = table["temperature_c"].fill_null(ROOM_TEMPERATURE_C).to_numpy()
         is_warm = temperature > warm_c(table)
         self._cold = np.where(is_warm | (temperature < CRYOGENIC_C), np.nan, strength)
-        tested = np.where(table["load"].list.len() > 0, temperature, ROOM_TEMPERATURE_C)
+        is_tested = table["load"].list.len().to_numpy() > 0
+        tested = np.where(is_tested, temperature, ROOM_TEMPERATURE_C)
         self.hottest_c = np.maximum.reduceat(tested, starts)
         # One treatment's cold strength says nothing of another's that was tested only warm.
         treatments = _keys(owner, table["treatment"])
@@ -44,7 +45,7 @@ class StatedStrengths:
         if (is_warm & (strength < np.fmax.reduceat(self._cold, starts)[owner])).any():
             self._measure(self.sheet(table, owner))
         # Where warm tests state no hot strength, nor does a question.
-        self._states_cold = {*owner[tested > warm_c(table)].tolist()} - self._heats.keys()
+        self._states_cold = {*owner[is_tested & is_warm].tolist()} - self._heats.keys()
 
     @property
     def has_hot(self) -> bool:
